@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := $(wildcard */*.pyx */*.pxd */*/*.pyx */*/*.pxd */*/*.h)
+NATIVE := $(wildcard ops_defs/*.pyx ops_defs/*.pxd executor/native/*.p[xy][dx] executor/native/*.h)
 
 .PHONY: demo test soak lint peer loaders bigquery generate bench fuzz clean
 

@@ -7,15 +7,15 @@ from contextlib import suppress
 from itertools import combinations, filterfalse
 from typing import NamedTuple
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Instance
-from checker.wiring import Edge, Wired
-from ops_defs.devices import ANY_DEVICE, Device, parse_device
-from ops_defs.dtypes import RESOURCE
-from ops_defs.families.datasets.handles import DatasetType
-from ops_defs.graph import colocation_targets
-from ops_defs.ir import Site
-from ops_defs.mistakes import Fault, Mistake, Severity
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.wiring import Edge, Wired
+from graphdsl.ops_defs.devices import ANY_DEVICE, Device, parse_device
+from graphdsl.ops_defs.dtypes import RESOURCE
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.graph import colocation_targets
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
 
 DEVICE_CONFLICT = Mistake(
     "GD401",

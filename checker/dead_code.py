@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Instance
-from checker.wiring import Edge, Wired
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.wiring import Edge, Wired
 
 _MERGES = ("Merge", "RefMerge")
 

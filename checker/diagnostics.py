@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import attrs
 
-from ops_defs.errors import OpError
-from ops_defs.ir import Site, SourceLine
-from ops_defs.mistakes import Fault, Mistake, Severity
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.ir import Site, SourceLine
+from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
 
 
 @attrs.frozen(eq=False)

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Inference
-from checker.typed_graph import TypedGraph
-from ops_defs.families.queues import QUEUE_SHAPES, both_forms
-from ops_defs.mistakes import Mistake, Severity
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Inference
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.ops_defs.families.queues import QUEUE_SHAPES, both_forms
+from graphdsl.ops_defs.mistakes import Mistake, Severity
 
 OTHER_BATCH_SIZE = Mistake(
     "GD708",

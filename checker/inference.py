@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from checker.diagnostics import Diagnostic
-from checker.node_types import infer_node
-from checker.wiring import Body, Edge, Wired, Wiring
-from ops_defs import mistakes
-from ops_defs.codec.graphs import OUTPUT_SHAPES
-from ops_defs.context import all_agree
-from ops_defs.dtypes import UNKNOWN_DTYPE
-from ops_defs.ir import Function, Node, Parameter, Site
-from ops_defs.limits import MAX_CALL_DEPTH
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import Shape
-from ops_defs.types import ANY_TYPE, TensorType, Types, show
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.node_types import infer_node
+from graphdsl.checker.wiring import Body, Edge, Wired, Wiring
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.codec.graphs import OUTPUT_SHAPES
+from graphdsl.ops_defs.context import all_agree
+from graphdsl.ops_defs.dtypes import UNKNOWN_DTYPE
+from graphdsl.ops_defs.ir import Function, Node, Parameter, Site
+from graphdsl.ops_defs.limits import MAX_CALL_DEPTH
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.types import ANY_TYPE, TensorType, Types, show
 
 # Past this many sets of argument types, a function is only seen with its declared ones. That keeps
 # the pass linear when calls fan out.

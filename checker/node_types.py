@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ops_defs import errors, mistakes
-from ops_defs.context import RuleContext, Surroundings
-from ops_defs.declaration import RuleResult, bind_attrs
-from ops_defs.ir import Node
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.signature import Signature
-from ops_defs.types import TensorType, Types
+from graphdsl.ops_defs import errors, mistakes
+from graphdsl.ops_defs.context import RuleContext, Surroundings
+from graphdsl.ops_defs.declaration import RuleResult
+from graphdsl.ops_defs.folding import folding_kernel
+from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import TensorType, Types
 
 
 def infer_node(node: Node, signature: Signature, inputs: Types, around: Surroundings) -> Types:
@@ -66,8 +68,7 @@ def _retyped(found: TensorType, dtype: Any) -> TensorType:
 
 
 def _folded(signature: Signature, inputs: Types, outputs: Types) -> Types:
-    evaluate = signature.op.evaluate
-    if evaluate is None or not inputs or any(each.value is None for each in inputs):
+    if not inputs or any(each.value is None for each in inputs) or not signature.op.trait(Folds):
         return outputs
     sizes = [each.shape.size for each in outputs]
     if any(size is None or size > MAX_FOLDED_SIZE for size in sizes):
@@ -77,7 +78,7 @@ def _folded(signature: Signature, inputs: Types, outputs: Types) -> Types:
     arguments = signature.inputs.grouped([each.value for each in inputs])
     try:
         with np.errstate(all="ignore"):
-            result = bind_attrs(evaluate, signature.attrs)(*arguments)
+            result = folding_kernel(signature.op, signature.attrs)(*arguments)
     except errors.UnimplementedError:
         return outputs
     except Exception as error:

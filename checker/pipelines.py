@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from checker.typed_graph import TypedGraph, TypedNode
-from ops_defs.families.datasets.handles import DatasetType
-from ops_defs.types import TensorType
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.types import TensorType
 
 BATCHES = ("BatchDataset", "BatchDatasetV2", "ParallelBatchDataset")
 CACHES = ("CacheDataset", "CacheDatasetV2")

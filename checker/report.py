@@ -7,20 +7,20 @@ from typing import Any
 
 import attrs
 
-from checker import structure
-from checker.colocation import check_colocation
-from checker.dead_code import live_findings, tried_functions
-from checker.diagnostics import Diagnostic
-from checker.fed_counts import allowing_fed_counts
-from checker.inference import RESULTS, Inference, Instance, reachable
-from checker.rules import all_rules
-from checker.typed_graph import TypedGraph
-from checker.wiring import Edge, Wired, Wiring, is_replaced
-from ops_defs import errors, mistakes
-from ops_defs.graph import Graph
-from ops_defs.ir import Node, Site
-from ops_defs.mistakes import Fault, Severity
-from ops_defs.types import TensorType
+from graphdsl.checker import structure
+from graphdsl.checker.colocation import check_colocation
+from graphdsl.checker.dead_code import live_findings, tried_functions
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.fed_counts import allowing_fed_counts
+from graphdsl.checker.inference import RESULTS, Inference, Instance, reachable
+from graphdsl.checker.rules import all_rules
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
+from graphdsl.ops_defs import errors, mistakes
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node, Site
+from graphdsl.ops_defs.mistakes import Fault, Severity
+from graphdsl.ops_defs.types import TensorType
 
 
 class Report:

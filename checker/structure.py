@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Instance
-from checker.wiring import Body, Wired
-from ops_defs import mistakes
-from ops_defs.catalog import declared_ops, tensorflow_op_names
-from ops_defs.ir import Site
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.wiring import Body, Wired
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.catalog import declared_ops, tensorflow_op_names
+from graphdsl.ops_defs.ir import Site
 
 
 def duplicate_names(body: Body, among: Iterable[Wired]) -> Iterator[Diagnostic]:

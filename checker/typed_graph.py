@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from checker.inference import Instance
-from checker.wiring import Body, Edge, Wired
-from ops_defs.graph import Graph
-from ops_defs.ir import Site
-from ops_defs.signature import Signature
-from ops_defs.types import HandleType, TensorType, Types
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.wiring import Body, Edge, Wired
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.types import HandleType, TensorType, Types
 
 HandleT = TypeVar("HandleT", bound=HandleType)
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from checker.inference import Instance
-from checker.pipelines import IN_ORDER, MAPS, SHUFFLES, Pipelines
-from checker.typed_graph import TypedGraph, TypedNode
-from checker.wiring import Edge
-from ops_defs.families.datasets.handles import DatasetType
-from ops_defs.ir import Site
-from ops_defs.types import TensorType
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.pipelines import IN_ORDER, MAPS, SHUFFLES, Pipelines
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.checker.wiring import Edge
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.types import TensorType
 
 # They may leave nothing of one of two concatenated datasets.
 _THINNING = frozenset({"FilterDataset", "ShardDataset", "SkipDataset", "TakeDataset"})

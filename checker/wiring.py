@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from ops_defs import mistakes
-from ops_defs.catalog import declare_call, declared_ops
-from ops_defs.declaration import Effect, OpDef
-from ops_defs.graph import Graph
-from ops_defs.ir import Attrs, Function, Node, Site, UnsetAttr, split_reference
-from ops_defs.mistakes import Fault
-from ops_defs.signature import Signature
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.catalog import declare_call, declared_ops
+from graphdsl.ops_defs.declaration import Effect, OpDef
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Attrs, Function, Node, Site, UnsetAttr, split_reference
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.signature import Signature
 
 _BACK_EDGE_SOURCES = ("NextIteration", "RefNextIteration")
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ops_defs.families.tables.creation import STATIC_TABLES
-from ops_defs.families.tables.filling import IMPORTS, INITIALIZERS
-from ops_defs.graph import INIT_OP, Graph
-from ops_defs.ir import Node, node_name
-from ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.families.tables.creation import STATIC_TABLES
+from graphdsl.ops_defs.families.tables.filling import IMPORTS, INITIALIZERS
+from graphdsl.ops_defs.graph import INIT_OP, Graph
+from graphdsl.ops_defs.ir import Node, node_name
+from graphdsl.ops_defs.sharing import can_share, resource_of
 
 _CALLS = ("StatefulPartitionedCall", "PartitionedCall")
 _MORE_THAN_FILLING = ("RestoreV2", "SaveV2", "LookupTableInsertV2", "IteratorGetNext")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executor.formats.faults import RecordError
-from executor.resources import Resource, Resources
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.executor.resources import Resource, Resources
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.strings import Strings
 
 _KEY = (b"_graphdsl", b"origins")
 _MAX_READS = 64

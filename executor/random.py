@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from executor.native import philox
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.executor.native import philox
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 Positions = NDArray[np.int64]
 

@@ -15,7 +15,10 @@ from enum import IntEnum
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from ops_defs.declaration import CallableT, OpDef, bind_attrs
+from graphdsl.executor.blocks.rules import broadcasting, by_entry
+from graphdsl.ops_defs.declaration import CallableT, OpDef, bind_attrs
+from graphdsl.ops_defs.folding import use_kernels
+from graphdsl.ops_defs.traits import Broadcasts, Entrywise
 
 Kernel: TypeAlias = Callable[..., Any]
 
@@ -49,9 +52,10 @@ def _register(
     names: tuple[str, ...], is_factory: bool, waits: Waits, gives_new: bool
 ) -> Callable[[CallableT], CallableT]:
     def register(function: CallableT) -> CallableT:
-        _KERNELS.update(
-            dict.fromkeys(names, Implementation(function, is_factory, waits, gives_new))
-        )
+        for name in names:
+            if name in _KERNELS:
+                raise ValueError(f"{name} has two kernels")
+            _KERNELS[name] = Implementation(function, is_factory, waits, gives_new)
         return function
 
     return register
@@ -90,7 +94,7 @@ def block_rule(*names: str) -> Callable[[CallableT], CallableT]:
 @cache
 def _import_family(family: str) -> None:
     """Kernels are imported when a graph first needs them, which keeps a cold start short."""
-    module = f"executor.kernels.{family}"
+    module = f"graphdsl.executor.kernels.{family}"
     package = module.rpartition(".")[0]
     if importlib.util.find_spec(package) and importlib.util.find_spec(module):
         importlib.import_module(module)
@@ -98,11 +102,22 @@ def _import_family(family: str) -> None:
 
 def implementation_of(declared: OpDef) -> Implementation | None:
     _import_family(declared.family)
-    if declared.name in _KERNELS:
-        return _KERNELS[declared.name]
-    return declared.evaluate and Implementation(declared.evaluate)
+    return _KERNELS.get(declared.name)
 
 
 def block_rule_of(declared: OpDef) -> Kernel | None:
+    """The op's own rule, or else the one that its traits imply."""
     _import_family(declared.family)
-    return _BLOCK_RULES.get(declared.name)
+    if declared.name in _BLOCK_RULES:
+        return _BLOCK_RULES[declared.name]
+    if entrywise := declared.trait(Entrywise):
+        return by_entry(list(declared.inputs).index(entrywise.input) if entrywise.input else 0)
+    return broadcasting if declared.trait(Broadcasts) else None
+
+
+def _bound_kernel(declared: OpDef, attrs: Mapping[str, Any]) -> Kernel:
+    _import_family(declared.family)
+    return _KERNELS[declared.name].bind(attrs)
+
+
+use_kernels(_bound_kernel)

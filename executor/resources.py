@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from ops_defs import errors
-from ops_defs.dtypes import RESOURCE, DType
-from ops_defs.ir import Site
-from ops_defs.strings import Strings
-from ops_defs.tensors import Opaque, Tensor, expect, to_bytes
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import RESOURCE, DType
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Opaque, Tensor, expect, to_bytes
 
 _DEFAULT_CONTAINER = b"localhost"
 _CONTAINER_NAME = re.compile(rb"[A-Za-z0-9.][A-Za-z0-9./-]*")

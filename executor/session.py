@@ -12,21 +12,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from checker.report import name_of
-from executor.initializers import found_initializers, init_scope_ops
-from executor.queues.waiting import acquire_in_time
-from executor.runtime import Plan, Runtime
-from executor.steps import run_step, time_limit
-from executor.tuning import Tuning
-from ops_defs import errors, nest
-from ops_defs.codec.models import asset_path
-from ops_defs.dtypes import UNKNOWN_DTYPE
-from ops_defs.graph import INIT_OP, Graph
-from ops_defs.ir import Node, node_name
-from ops_defs.nest import Composite
-from ops_defs.shapes import UNKNOWN, Shape, ShapeError
-from ops_defs.tensors import Tensor, from_python, to_python
-from ops_defs.types import TensorType
+from graphdsl.checker.report import name_of
+from graphdsl.executor.initializers import found_initializers, init_scope_ops
+from graphdsl.executor.plan.runtime import Plan, Runtime
+from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.scheduling.deadlines import run_step, time_limit
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.codec.models import asset_path
+from graphdsl.ops_defs.dtypes import UNKNOWN_DTYPE
+from graphdsl.ops_defs.graph import INIT_OP, Graph
+from graphdsl.ops_defs.ir import Node, node_name
+from graphdsl.ops_defs.nest import Composite
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Tensor, from_python, to_python
+from graphdsl.ops_defs.types import TensorType
 
 
 class Session:

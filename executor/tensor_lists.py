@@ -6,14 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self
 
-from executor.datasets.state import Saveable
-from executor.trie import WIDTH, Trie, chunked
-from ops_defs.dtypes import DType, from_number
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.arrays.fills import zeros_for
-from ops_defs.families.lists.handles import ListType, dtype_misfit, index_misfit, shape_misfit
-from ops_defs.shapes import Shape, ShapeError, merge_dims
-from ops_defs.tensors import Tensor, expect
+from graphdsl.executor.kernels.arrays.fills import zeros_for
+from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.trie import WIDTH, Trie, chunked
+from graphdsl.ops_defs.dtypes import DType, from_number
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.lists.handles import (
+    ListType,
+    dtype_misfit,
+    index_misfit,
+    shape_misfit,
+)
+from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.tensors import Tensor, expect
 
 _NO_CHUNKS = Trie()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import attrs
 
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 
 @attrs.frozen(kw_only=True)

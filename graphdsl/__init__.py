@@ -8,30 +8,30 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from checker.diagnostics import Diagnostic
-from checker.report import Report, check
-from executor.datasets.iteration import iterate
-from executor.session import Session
-from executor.tuning import Tuning
-from ops_defs import errors
-from ops_defs.dtypes import BOOL as bool
-from ops_defs.dtypes import COMPLEX64 as complex64
-from ops_defs.dtypes import COMPLEX128 as complex128
-from ops_defs.dtypes import FLOAT16 as float16
-from ops_defs.dtypes import FLOAT32 as float32
-from ops_defs.dtypes import FLOAT64 as float64
-from ops_defs.dtypes import INT8 as int8
-from ops_defs.dtypes import INT16 as int16
-from ops_defs.dtypes import INT32 as int32
-from ops_defs.dtypes import INT64 as int64
-from ops_defs.dtypes import RESOURCE as resource
-from ops_defs.dtypes import STRING as string
-from ops_defs.dtypes import UINT8 as uint8
-from ops_defs.dtypes import UINT16 as uint16
-from ops_defs.dtypes import UINT32 as uint32
-from ops_defs.dtypes import UINT64 as uint64
-from ops_defs.dtypes import VARIANT as variant
-from ops_defs.dtypes import (
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.report import Report, check
+from graphdsl.executor.pipeline.iteration import iterate
+from graphdsl.executor.session import Session
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import BOOL as bool
+from graphdsl.ops_defs.dtypes import COMPLEX64 as complex64
+from graphdsl.ops_defs.dtypes import COMPLEX128 as complex128
+from graphdsl.ops_defs.dtypes import FLOAT16 as float16
+from graphdsl.ops_defs.dtypes import FLOAT32 as float32
+from graphdsl.ops_defs.dtypes import FLOAT64 as float64
+from graphdsl.ops_defs.dtypes import INT8 as int8
+from graphdsl.ops_defs.dtypes import INT16 as int16
+from graphdsl.ops_defs.dtypes import INT32 as int32
+from graphdsl.ops_defs.dtypes import INT64 as int64
+from graphdsl.ops_defs.dtypes import RESOURCE as resource
+from graphdsl.ops_defs.dtypes import STRING as string
+from graphdsl.ops_defs.dtypes import UINT8 as uint8
+from graphdsl.ops_defs.dtypes import UINT16 as uint16
+from graphdsl.ops_defs.dtypes import UINT32 as uint32
+from graphdsl.ops_defs.dtypes import UINT64 as uint64
+from graphdsl.ops_defs.dtypes import VARIANT as variant
+from graphdsl.ops_defs.dtypes import (
     DType,
     TBool,
     TFloat32,
@@ -45,32 +45,32 @@ from ops_defs.dtypes import (
     TString,
     TVariant,
 )
-from ops_defs.graph import Graph
-from ops_defs.loading import load
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.loading import load
+from graphdsl.ops_defs.shapes import Shape
 
 if TYPE_CHECKING:
+    from graphdsl.building.operands import Operand, Operation
+    from graphdsl.building.scope import Scope
     from graphdsl.data.dataset import Dataset
     from graphdsl.data.elements import DatasetSpec
     from graphdsl.data.iterators import DatasetIterator
     from graphdsl.data.selecting import AUTOTUNE
-    from graphdsl.episodes import EpisodeTable
-    from graphdsl.features import Fixed, Ragged, Sparse
-    from graphdsl.lists import TensorList, TensorListSpec
     from graphdsl.models.model import Model, load_model
     from graphdsl.models.signatures import Signature
-    from graphdsl.operands import Operand, Operation
     from graphdsl.ops import Ops
-    from graphdsl.queues import Producers, Queue
-    from graphdsl.ragged import RaggedOperand, RaggedSpec, RaggedValue
-    from graphdsl.readers import Reader
     from graphdsl.records.survey import infer_features, infer_sequence_features
     from graphdsl.records.writing import write_records
-    from graphdsl.scope import Scope
-    from graphdsl.sparse import SparseOperand, SparseSpec, SparseValue
-    from graphdsl.specs import TensorSpec
-    from graphdsl.tables import Entries, MutableTable, Table, Vocabulary
-    from graphdsl.variables import Variable
+    from graphdsl.resources.episodes import EpisodeTable
+    from graphdsl.resources.lists import TensorList, TensorListSpec
+    from graphdsl.resources.queues import Producers, Queue
+    from graphdsl.resources.readers import Reader
+    from graphdsl.resources.tables import Entries, MutableTable, Table, Vocabulary
+    from graphdsl.resources.variables import Variable
+    from graphdsl.values.features import Fixed, Ragged, Sparse
+    from graphdsl.values.ragged import RaggedOperand, RaggedSpec, RaggedValue
+    from graphdsl.values.sparse import SparseOperand, SparseSpec, SparseValue
+    from graphdsl.values.specs import TensorSpec
 
 # The builders are imported on first use: a program that only runs saved graphs starts sooner.
 _LAZY = {
@@ -78,33 +78,33 @@ _LAZY = {
     "Dataset": "data.dataset",
     "DatasetIterator": "data.iterators",
     "DatasetSpec": "data.elements",
-    "Entries": "tables",
-    "EpisodeTable": "episodes",
-    "Fixed": "features",
+    "Entries": "resources.tables",
+    "EpisodeTable": "resources.episodes",
+    "Fixed": "values.features",
     "Model": "models.model",
-    "MutableTable": "tables",
-    "Operand": "operands",
-    "Operation": "operands",
+    "MutableTable": "resources.tables",
+    "Operand": "building.operands",
+    "Operation": "building.operands",
     "Ops": "ops",
-    "Producers": "queues",
-    "Queue": "queues",
-    "Ragged": "features",
-    "RaggedOperand": "ragged",
-    "RaggedSpec": "ragged",
-    "RaggedValue": "ragged",
-    "Reader": "readers",
-    "Scope": "scope",
+    "Producers": "resources.queues",
+    "Queue": "resources.queues",
+    "Ragged": "values.features",
+    "RaggedOperand": "values.ragged",
+    "RaggedSpec": "values.ragged",
+    "RaggedValue": "values.ragged",
+    "Reader": "resources.readers",
+    "Scope": "building.scope",
     "Signature": "models.signatures",
-    "Sparse": "features",
-    "SparseOperand": "sparse",
-    "SparseSpec": "sparse",
-    "SparseValue": "sparse",
-    "Table": "tables",
-    "TensorList": "lists",
-    "TensorListSpec": "lists",
-    "TensorSpec": "specs",
-    "Variable": "variables",
-    "Vocabulary": "tables",
+    "Sparse": "values.features",
+    "SparseOperand": "values.sparse",
+    "SparseSpec": "values.sparse",
+    "SparseValue": "values.sparse",
+    "Table": "resources.tables",
+    "TensorList": "resources.lists",
+    "TensorListSpec": "resources.lists",
+    "TensorSpec": "values.specs",
+    "Variable": "resources.variables",
+    "Vocabulary": "resources.tables",
     "load_model": "models.model",
     "infer_features": "records.survey",
     "infer_sequence_features": "records.survey",

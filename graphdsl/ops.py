@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
+from graphdsl.building.hints import TensorLike, Text
+from graphdsl.building.operands import Operand, Operation
+from graphdsl.building.scope import Scope
+from graphdsl.generated.attributes import GroupAttributes
 from graphdsl.groups.arrays import ArrayOps
 from graphdsl.groups.control import ControlOps
-from graphdsl.groups.data import DataOps
-from graphdsl.groups.io import IoOps
-from graphdsl.groups.lists import ListsOps
-from graphdsl.groups.lookup import LookupOps
-from graphdsl.groups.math import MathOps
-from graphdsl.groups.ragged import RaggedOps
-from graphdsl.groups.random import RandomOps
-from graphdsl.groups.sparse import SparseOps
-from graphdsl.groups.strings import StringsOps
 from graphdsl.groups.variables import VariableOps
-from graphdsl.hints import TensorLike, Text
-from graphdsl.operands import Operand, Operation
-from graphdsl.scope import Scope
-from ops_defs.dtypes import DType, TString, as_dtype
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.graph import Graph
+from graphdsl.ops_defs.dtypes import DType, TString, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.graph import Graph
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
-class Ops(ArrayOps, ControlOps, VariableOps):
+class Ops(ArrayOps, ControlOps, VariableOps, GroupAttributes):
     """Builds a graph: a new one, the one given, or that of a scope.
 
     Each builder adds its node at once and checks it, so a mistake raises on the line that made it.
@@ -86,39 +77,3 @@ class Ops(ArrayOps, ControlOps, VariableOps):
     def colocate_with(self, operand: Operation | Operand[Any]) -> Ops:
         """Ties ops to the device of this one."""
         return Ops(self.scope.colocate_with(operand))
-
-    @cached_property
-    def io(self) -> IoOps:
-        return IoOps(self.scope)
-
-    @cached_property
-    def data(self) -> DataOps:
-        return DataOps(self.scope)
-
-    @cached_property
-    def lookup(self) -> LookupOps:
-        return LookupOps(self.scope)
-
-    @cached_property
-    def lists(self) -> ListsOps:
-        return ListsOps(self.scope)
-
-    @cached_property
-    def strings(self) -> StringsOps:
-        return StringsOps(self.scope)
-
-    @cached_property
-    def math(self) -> MathOps:
-        return MathOps(self.scope)
-
-    @cached_property
-    def sparse(self) -> SparseOps:
-        return SparseOps(self.scope)
-
-    @cached_property
-    def ragged(self) -> RaggedOps:
-        return RaggedOps(self.scope)
-
-    @cached_property
-    def random(self) -> RandomOps:
-        return RandomOps(self.scope)

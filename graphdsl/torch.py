@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Any
 
-from executor.datasets.iteration import check_version
 from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
-from ops_defs import errors
+from graphdsl.executor.pipeline.iteration import check_version
+from graphdsl.ops_defs import errors
 
 try:
     import torch

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from ops_defs.dtypes import DType
-from ops_defs.ir import Constant, FunctionRef
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Constant, FunctionRef
+from graphdsl.ops_defs.shapes import Shape
 
 REQUIRED: Any = object()
 # No default, but a builder may leave the attr out: the type rule then supplies it.

@@ -6,12 +6,13 @@ import importlib
 import pkgutil
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ops_defs import families
-from ops_defs.context import RuleContext
-from ops_defs.declaration import OPS, OpDef
-from ops_defs.ir import Function, FunctionRef
-from ops_defs.types import Types
+from graphdsl.ops_defs import families
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import OPS, OpDef, TraitT
+from graphdsl.ops_defs.ir import Function, FunctionRef
+from graphdsl.ops_defs.types import Types
 
 
 @cache
@@ -20,6 +21,17 @@ def declared_ops() -> dict[str, OpDef]:
     for module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
         importlib.import_module(module.name)
     return OPS
+
+
+def ops_with(kind: type[TraitT]) -> dict[str, TraitT]:
+    """The ops that have a trait of this kind, by name, aliases included."""
+    return _ops_with(kind)
+
+
+@cache
+def _ops_with(kind: type[Any]) -> dict[str, Any]:
+    found = {name: declared.trait(kind) for name, declared in declared_ops().items()}
+    return {name: trait for name, trait in found.items() if trait is not None}
 
 
 @cache

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
-from ops_defs import mistakes
-from ops_defs.dtypes import DType
-from ops_defs.ir import Function, FunctionRef, Node, Site
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError
-from ops_defs.signature import Signature
-from ops_defs.types import HandleType, TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Function, FunctionRef, Node, Site
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.types import HandleType, TensorType, Types, dtypes_agree, show
 
 HandleT = TypeVar("HandleT", bound=HandleType)
 

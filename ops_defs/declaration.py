@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 
-from ops_defs.attributes import AttrSpec
-from ops_defs.dtypes import DType
-from ops_defs.shapes import Shape
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import AttrSpec
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.traits import Trait
+from graphdsl.ops_defs.types import TensorType
 
 if TYPE_CHECKING:
-    from ops_defs.context import RuleContext
+    from graphdsl.ops_defs.context import RuleContext
 
 
 class Effect(IntEnum):
@@ -52,6 +53,7 @@ AttrSpecs: TypeAlias = Mapping[str, AttrSpec]
 RuleResult: TypeAlias = Shape | TensorType | Sequence[Shape | TensorType] | None
 Rule: TypeAlias = Callable[["RuleContext"], RuleResult]
 RuleT = TypeVar("RuleT", bound=Rule)
+TraitT = TypeVar("TraitT", bound=Trait)
 CallableT = TypeVar("CallableT", bound=Callable[..., Any])
 
 
@@ -68,13 +70,20 @@ class OpDef:
     builder: str | None = None
     positional: Sequence[str] | None = None
     doc: str = ""
-    evaluate: Callable[..., Any] | None = None
+    traits: Sequence[Trait] = ()
     callee: str | None = None  # for the op that a library function's name stands for
 
     @property
     def family(self) -> str:
-        """The module below `ops_defs.families` that declares it; its kernel's has the same name."""
-        return self.rule.__module__.removeprefix("ops_defs.families.")
+        """The module in `families` that declares it. That of its kernel has the same name."""
+        return self.rule.__module__.removeprefix("graphdsl.ops_defs.families.")
+
+    def trait(self, kind: type[TraitT]) -> TraitT | None:
+        """The op's trait of this kind, if it has one."""
+        for each in self.traits:
+            if isinstance(each, kind):
+                return each
+        return None
 
     def is_list(self, arg: Arg) -> bool:
         return isinstance(arg, Repeated) or (isinstance(arg, str) and self.attrs[arg].is_list)
@@ -90,6 +99,7 @@ def op(
     outputs: Mapping[str, Arg] | None = None,
     attrs: Mapping[str, AttrSpec] | None = None,
     effect: Effect = Effect.PURE,
+    traits: Sequence[Trait | type[Trait]] = (),
     builder: str | None = None,
     positional: Sequence[str] | None = None,
     aliases: Sequence[str] = (),
@@ -99,6 +109,7 @@ def op(
 
     Args:
         name: TensorFlow's name. The names of inputs, outputs and attrs are TensorFlow's too.
+        traits: the facts from which block rules, passes and lint rules know it.
         builder: the method that is generated for it, as `group.method` or a bare `method` of `Ops`.
             Only the newest form of an op has one.
         positional: the builder's positional parameters, if they are not the inputs followed by
@@ -109,30 +120,15 @@ def op(
 
     def declare(rule: RuleT) -> RuleT:
         text = doc or inspect.cleandoc(rule.__doc__ or "")
-        declared = OpDef(
-            name, inputs or {}, outputs or {}, attrs or {}, rule, effect, builder, positional, text
-        )
+        signature = inputs or {}, outputs or {}, attrs or {}
+        facts = [each() if isinstance(each, type) else each for each in traits]
+        declared = OpDef(name, *signature, rule, effect, builder, positional, text, facts)
         for each in (name, *aliases):
             if OPS.setdefault(each, declared) is not declared:
                 raise ValueError(f"{each} is declared twice")
         return rule
 
     return declare
-
-
-def evaluates(*names: str) -> Callable[[CallableT], CallableT]:
-    """Marks the numpy function of pure ops. It folds their constants and is their kernel.
-
-    It takes one argument for each declared input (a list for a list), then by keyword whichever
-    attrs it names. It returns one value for each declared output, in a tuple if there are several.
-    """
-
-    def register(function: CallableT) -> CallableT:
-        for name in names:
-            OPS[name].evaluate = function
-        return function
-
-    return register
 
 
 def keyword_names(function: Callable[..., Any]) -> tuple[str, ...]:

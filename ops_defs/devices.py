@@ -6,8 +6,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ops_defs.errors import quote
-from ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.mistakes import Fault, Mistake
 
 MALFORMED_DEVICE = Mistake(
     "GD403",

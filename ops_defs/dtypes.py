@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 
 # These classes are never instantiated. They let mypy tell `Operand[TString]` from a number.

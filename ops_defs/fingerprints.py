@@ -9,10 +9,10 @@ import hashlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ops_defs.dtypes import DType
-from ops_defs.graph import Graph
-from ops_defs.ir import Constant, FunctionRef, Node, node_name
-from ops_defs.strings import Strings
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Constant, FunctionRef, Node, node_name
+from graphdsl.ops_defs.strings import Strings
 
 # They name things, or only restate or tune what the other attrs and the inputs decide.
 _IGNORED_ATTRS = (

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ops_defs.codec import schema
-from ops_defs.codec.graphs import GraphParts, decode_graph, encode_graph
-from ops_defs.codec.models import ModelInfo
-from ops_defs.filesystem.files import written_whole
-from ops_defs.ir import Function, Node, node_name
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.graphs import GraphParts, decode_graph, encode_graph
+from graphdsl.ops_defs.codec.models import ModelInfo
+from graphdsl.ops_defs.filesystem.files import written_whole
+from graphdsl.ops_defs.ir import Function, Node, node_name
 
 # The GraphDef version of TensorFlow 2.21, whose behaviour we follow.
 PRODUCER = 2474
@@ -52,7 +52,7 @@ class Graph:
 
     def to_text(self) -> str:
         """The GraphDef in protobuf's text format."""
-        from ops_defs.codec.text import to_text
+        from graphdsl.ops_defs.codec.text import to_text
 
         return to_text(encode_graph(self._parts()))
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
-from ops_defs.dtypes import DType
-from ops_defs.shapes import UNKNOWN, Shape
-from ops_defs.tensors import Tensor, dtype_of
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape
+from graphdsl.ops_defs.tensors import Tensor, dtype_of
 
 
 class SourceLine(NamedTuple):

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ops_defs import errors
-from ops_defs.codec import schema
-from ops_defs.codec.models import StoredGraph, read_graphs
-from ops_defs.encodings import LFS_POINTER, is_lfs_pointer
-from ops_defs.filesystem import files
-from ops_defs.graph import Graph
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.models import StoredGraph, read_graphs
+from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.graph import Graph
 
 _MODEL_FILES = (b"saved_model.pb", b"saved_model.pbtxt")
 _ARCHIVES = {b"\x1f\x8b": "a gzip file", b"PK\x03\x04": "a zip archive"}

@@ -11,8 +11,8 @@ import inspect
 from collections.abc import Mapping
 from enum import StrEnum
 
-from ops_defs import errors
-from ops_defs.ir import Site
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.ir import Site
 
 
 class Severity(StrEnum):

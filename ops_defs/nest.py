@@ -8,7 +8,7 @@ from itertools import count
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 Packer: TypeAlias = Callable[[Sequence[Any]], Any]
 

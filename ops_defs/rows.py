@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Offsets
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Offsets
 
 
 def splits_of(lengths: Offsets | Sequence[int]) -> Offsets:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeAlias, overload
 
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 Dim: TypeAlias = int | None
 

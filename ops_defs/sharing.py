@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from ops_defs.catalog import declared_ops
-from ops_defs.ir import Node
-from ops_defs.tensors import to_bytes
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.tensors import to_bytes
 
 # The shared name by which TensorFlow means a new resource on every run.
 _ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, AttrSpec
-from ops_defs.declaration import Arg, OpDef, Ref, Repeated
-from ops_defs.dtypes import DType
-from ops_defs.ir import Attrs
-from ops_defs.limits import MAX_LIST_LENGTH
-from ops_defs.mistakes import Fault
-from ops_defs.types import TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, AttrSpec
+from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Attrs
+from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 Item = TypeVar("Item")
 

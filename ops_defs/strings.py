@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ops_defs import string_buffers
+from graphdsl.ops_defs import string_buffers
 
 Buffer = NDArray[np.uint8]
 Offsets = NDArray[np.int64]

@@ -14,10 +14,10 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ops_defs.dtypes import FLOAT32, INT32, INT64, STRING, VARIANT, DType, as_dtype
-from ops_defs.errors import InvalidArgumentError, UnimplementedError
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Strings, share_buffer
+from graphdsl.ops_defs.dtypes import FLOAT32, INT32, INT64, STRING, VARIANT, DType, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Strings, share_buffer
 
 Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any  # any of the forms above; a kernel names the form where it knows it

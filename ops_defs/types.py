@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from ops_defs.dtypes import UNKNOWN_DTYPE, DType
-from ops_defs.ir import Site
-from ops_defs.limits import MAX_FOLDED_SIZE, MAX_FOLDED_TEXT
-from ops_defs.shapes import UNKNOWN, Dim, Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, dtype_of
+from graphdsl.ops_defs.dtypes import UNKNOWN_DTYPE, DType
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE, MAX_FOLDED_TEXT
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, dtype_of
 
 
 @attrs.frozen

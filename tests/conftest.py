@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 import graphdsl as gd
-from executor.formats import reader
+from graphdsl.executor.formats.common import reader
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

@@ -3,8 +3,8 @@
 import numpy as np
 
 import graphdsl as gd
-from ops_defs.codec import schema
-from ops_defs.ir import Constant, Function, Node, Parameter
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.ir import Constant, Function, Node, Parameter
 
 
 def call_tree(graph, depth):

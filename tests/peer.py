@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs import nest
-from ops_defs.graph import INIT_OP
-from ops_defs.tensors import from_python, to_python
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.graph import INIT_OP
+from graphdsl.ops_defs.tensors import from_python, to_python
 
 
 class TensorFlowSession:

@@ -2,9 +2,9 @@
 
 import os
 
-from executor.formats.record_writer import RecordFileWriter
-from ops_defs.codec import schema
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.strings import Strings
 
 _FIELDS = {bytes: "bytes_list", float: "float_list", int: "int64_list"}
 

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor import functions
-from executor.block_rules import as_column
-from executor.columns import column_of
-from executor.runtime import Runtime
 from graphdsl.building.tracing import Trace
-from ops_defs import nest
-from ops_defs.shapes import Shape
-from ops_defs.tensors import dtype_of, from_python, to_python
-from ops_defs.types import TensorType
+from graphdsl.executor.blocks.columns import column_of
+from graphdsl.executor.blocks.rules import as_column
+from graphdsl.executor.plan import functions
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import dtype_of, from_python, to_python
+from graphdsl.ops_defs.types import TensorType
 
 TUNINGS = [
     gd.Tuning(),

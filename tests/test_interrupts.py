@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 import graphdsl as gd
-from executor.kernels.datasets import prefetches
+from graphdsl.executor.kernels.datasets import prefetches
 from tests.children import needs_linux, started
 from tests.graphs import call_tree
 from tests.support import fails

@@ -12,20 +12,29 @@ ROOT = Path(__file__).parent.parent
 LAYERS = ["ops_defs", "checker", "executor", "graphdsl"]
 
 
-def imported_packages(file):
+def imported_modules(file):
+    """With those that are imported inside a function, or only for types."""
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield (node.module or "").partition(".")[0]
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("package", LAYERS)
-def test_a_package_imports_only_those_below_it(package):
-    forbidden = {*LAYERS[LAYERS.index(package) + 1 :], "tensorflow", "tools", "tests"}
-    files = list((ROOT / package).rglob("*.py"))
+def layer_of(module):
+    package, _, rest = module.partition(".")
+    inner = rest.partition(".")[0]
+    if package in LAYERS[:-1]:
+        return "a layer under its bare name"
+    return inner if package == "graphdsl" and inner in LAYERS else package
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_below_it(layer):
+    forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], "tools", "tests", layer_of("checker")}
+    files = list((ROOT / layer).rglob("*.py"))
     assert files
-    assert [str(f) for f in files if forbidden & set(imported_packages(f))] == []
+    assert [str(f) for f in files if forbidden & set(map(layer_of, imported_modules(f)))] == []
 
 
 def test_generated_files_are_fresh():

@@ -15,11 +15,11 @@ from google.protobuf.descriptor_pb2 import DescriptorProto
 from google.protobuf.message import DecodeError
 
 import graphdsl as gd
-from executor.formats.reader import MAX_RECORD_BYTES
-from executor.native.record_framing import masked_checksum
 from graphdsl.cli import main
-from ops_defs import limits
-from ops_defs.ir import Node
+from graphdsl.executor.formats.common.reader import MAX_RECORD_BYTES
+from graphdsl.executor.native.record_framing import masked_checksum
+from graphdsl.ops_defs import limits
+from graphdsl.ops_defs.ir import Node
 from tests.children import ROOT, cap, cap_work, in_child, needs_linux
 from tests.graphs import call_tree, claimed_constant
 from tests.records import write_records
@@ -219,10 +219,10 @@ def test_each_limit_holds_within_little_memory_and_time():
 
 def test_a_graph_that_could_not_be_loaded_is_not_saved(ops, monkeypatch):
     ops.constant(np.zeros(100))
-    monkeypatch.setattr("ops_defs.codec.schema.MAX_MESSAGE_BYTES", 500)
+    monkeypatch.setattr("graphdsl.ops_defs.codec.schema.MAX_MESSAGE_BYTES", 500)
     with refused("keep large data in files"):
         ops.graph.save("graph.pb")
-    monkeypatch.setattr("ops_defs.codec.graphs.MAX_GRAPH_NODES", 0)
+    monkeypatch.setattr("graphdsl.ops_defs.codec.graphs.MAX_GRAPH_NODES", 0)
     with refused("0 nodes"):
         ops.graph.save("graph.pb")
     assert not list(Path().iterdir())

@@ -14,7 +14,7 @@ from typing import Any
 
 import graphdsl as gd
 from graphdsl import cli, dask
-from tools.generate import GROUPS
+from tools.generate import groups
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "api.txt"
 _HEADING = """\
@@ -85,7 +85,7 @@ def _commands(name: str, parser: argparse.ArgumentParser) -> Iterator[str]:
 
 def listing() -> str:
     lines, ops = [*_exported("gd", gd), *_exported("graphdsl.dask", dask)], gd.Ops()
-    for group in filter(None, GROUPS):
+    for group in groups():
         lines += _members(f"ops.{group}", type(getattr(ops, group)))
     return _HEADING + "".join(
         f"{line}\n" for line in [*lines, *_commands("graphdsl", cli._parser())]

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ops_defs import dtypes
-from ops_defs.attributes import AttrSpec
-from ops_defs.catalog import declared_ops
-from ops_defs.declaration import Arg, OpDef, Ref, Repeated
-from ops_defs.dtypes import DType
-from ops_defs.ir import Constant, FunctionRef
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.attributes import AttrSpec
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Constant, FunctionRef
+from graphdsl.ops_defs.shapes import Shape
 
 # TensorFlow's capitalised attrs, where lower case alone would not make a fair parameter.
 _PARAMETER_NAMES = {"DstT": "dtype", "T": "dtype", "Tout": "output_types", "Tsplits": "splits_type"}
@@ -30,7 +30,7 @@ _FIXED_TYPES: dict[DType[Any], tuple[str, str]] = {
     dtypes.VARIANT: ("TVariant", ""),
 }
 # For a dtype attr, the narrowest of these that holds all that it allows: the type variables that
-# `graphdsl.hints` has for it, and the Python values.
+# `graphdsl.building.hints` has for it, and the Python values.
 _BOUNDS = (
     (dtypes.INTEGERS, ("IntT", "IntU", "IntV"), "IntLike"),
     (dtypes.FLOATS, ("FloatT", "FloatU"), "NumberLike"),

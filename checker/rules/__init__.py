@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeAlias
 
-from checker.diagnostics import Diagnostic
-from checker.typed_graph import TypedGraph
-from ops_defs.catalog import declared_ops
-from ops_defs.mistakes import MISTAKES, Mistake
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.mistakes import MISTAKES, Mistake
 
 GraphRule: TypeAlias = Callable[[TypedGraph], Iterable[Diagnostic]]
 
@@ -34,6 +34,6 @@ def all_rules() -> list[GraphRule]:
 def all_mistakes() -> dict[str, Mistake]:
     """Every kind of mistake, in the order of their codes."""
     declared_ops()
-    importlib.import_module("checker.report")  # the passes have kinds of their own
+    importlib.import_module("graphdsl.checker.report")  # the passes have kinds of their own
     all_rules()
     return dict(sorted(MISTAKES.items()))

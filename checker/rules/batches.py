@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from checker.diagnostics import Diagnostic
-from checker.pipelines import BATCHES, IN_ORDER, SHUFFLES, Pipelines, source_of
-from checker.rules import rule
-from checker.stretches import Stretch, mapped, stretches
-from checker.typed_graph import TypedGraph, TypedNode
-from checker.varying_sizes import varying_size
-from ops_defs.errors import DataLossError
-from ops_defs.families.datasets.handles import INFINITE
-from ops_defs.families.datasets.padding import PADDING_TOO_SMALL, check_fit
-from ops_defs.mistakes import SHAPE, Mistake, Severity
-from ops_defs.shapes import ShapeError
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.pipelines import BATCHES, IN_ORDER, SHUFFLES, Pipelines, source_of
+from graphdsl.checker.rules import rule
+from graphdsl.checker.segments import Stretch, mapped, stretches
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.checker.varying_sizes import varying_size
+from graphdsl.ops_defs.errors import DataLossError
+from graphdsl.ops_defs.families.datasets.handles import INFINITE
+from graphdsl.ops_defs.families.datasets.padding import PADDING_TOO_SMALL, check_fit
+from graphdsl.ops_defs.mistakes import SHAPE, Mistake, Severity
+from graphdsl.ops_defs.shapes import ShapeError
 
 UNEQUAL_BATCH = Mistake(
     "GD552",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.mistakes import Mistake, Severity
 
 MISSING_FILE = Mistake(
     "GD830",

@@ -6,16 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from checker.diagnostics import Diagnostic
-from checker.pipelines import CACHES, IN_ORDER, SHUFFLES, Pipelines, Upstream, source_of
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from ops_defs.families.datasets.counts import ENDLESS_INPUT
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
-from ops_defs.families.datasets.shuffles import LEAKING_SPLIT, WHOLE_DATASET
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import BAD_VALUE
-from ops_defs.types import TensorType
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.pipelines import CACHES, IN_ORDER, SHUFFLES, Pipelines, Upstream, source_of
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.families.datasets.counts import ENDLESS_INPUT
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
+from graphdsl.ops_defs.families.datasets.shuffles import LEAKING_SPLIT, WHOLE_DATASET
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import BAD_VALUE
+from graphdsl.ops_defs.types import TensorType
 
 _WHOLE_READERS = (
     "ReduceDataset",

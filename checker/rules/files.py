@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.diagnostics import Diagnostic
-from checker.rules import rule
-from checker.typed_graph import TypedGraph
-from ops_defs.errors import quote
-from ops_defs.families.datasets.files import COMPRESSIONS, IGNORED_COMPRESSION
-from ops_defs.mistakes import Fault
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.families.datasets.files import COMPRESSIONS, IGNORED_COMPRESSION
+from graphdsl.ops_defs.mistakes import Fault
 
 
 @rule

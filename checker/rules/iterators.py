@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from checker.diagnostics import Diagnostic
-from checker.pipelines import source_of
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from ops_defs.families.datasets.handles import DatasetType
-from ops_defs.families.iterators import ITERATOR_MISMATCH, IteratorType, MultiDeviceIteratorType
-from ops_defs.graph import Graph
-from ops_defs.ir import Node, Site
-from ops_defs.mistakes import Mistake, Severity
-from ops_defs.shapes import Shape
-from ops_defs.types import show
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.pipelines import source_of
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.families.iterators import (
+    ITERATOR_MISMATCH,
+    IteratorType,
+    MultiDeviceIteratorType,
+)
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node, Site
+from graphdsl.ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.types import show
 
 NEVER_INITIALISED = Mistake(
     "GD550",

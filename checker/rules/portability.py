@@ -6,13 +6,13 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
-from checker.diagnostics import Diagnostic
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from ops_defs.errors import quote
-from ops_defs.families.callbacks import CALLBACK_OPS
-from ops_defs.mistakes import Mistake, Severity
-from ops_defs.strings import Strings
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.families.callbacks import CALLBACK_OPS
+from graphdsl.ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.strings import Strings
 
 SAVED_CALLBACK = Mistake(
     "GD820",

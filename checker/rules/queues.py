@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Instance, reachable
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from checker.wiring import Wired
-from ops_defs.context import all_agree
-from ops_defs.families.queues import KEEPS_THE_REST, QueueType, both_forms
-from ops_defs.graph import INIT_OP
-from ops_defs.ir import Site
-from ops_defs.mistakes import Mistake, Severity
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Instance, reachable
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.checker.wiring import Wired
+from graphdsl.ops_defs.context import all_agree
+from graphdsl.ops_defs.families.queues import KEEPS_THE_REST, QueueType, both_forms
+from graphdsl.ops_defs.graph import INIT_OP
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.mistakes import Mistake, Severity
 
 STARVED_QUEUE = Mistake(
     "GD704",

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.diagnostics import Diagnostic
-from checker.rules import rule
-from checker.typed_graph import TypedGraph
-from ops_defs.errors import quote
-from ops_defs.families.datasets.files import COMPRESSIONS, IGNORED_COMPRESSION
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.families.datasets.files import COMPRESSIONS, IGNORED_COMPRESSION
 
 
 @rule

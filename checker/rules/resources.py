@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from checker.diagnostics import Diagnostic
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from ops_defs.devices import parse_device
-from ops_defs.errors import quote
-from ops_defs.mistakes import Fault, Mistake, Severity
-from ops_defs.shapes import Shape
-from ops_defs.sharing import SharedName, can_share, shared_name_of
-from ops_defs.types import show
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.devices import parse_device
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.sharing import SharedName, can_share, shared_name_of
+from graphdsl.ops_defs.types import show
 
 SHARED_NAME_CONFLICT = Mistake(
     "GD620",

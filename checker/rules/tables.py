@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 
-from checker.diagnostics import Diagnostic
-from checker.inference import reachable
-from checker.rules import rule
-from checker.typed_graph import TypedGraph, TypedNode
-from checker.wiring import Wired
-from ops_defs.devices import parse_device
-from ops_defs.errors import quote
-from ops_defs.families.tables.creation import ALL_TABLES, STATIC_TABLES, missing_in_tensorflow
-from ops_defs.families.tables.filling import IMPORTS, INITIALIZERS
-from ops_defs.families.tables.handles import TableKind, TableType
-from ops_defs.ir import node_name
-from ops_defs.mistakes import BAD_VALUE, Fault, Mistake, Severity
-from ops_defs.sharing import resource_of
-from ops_defs.tensors import to_python
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import reachable
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.checker.wiring import Wired
+from graphdsl.ops_defs.devices import parse_device
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.families.tables.creation import (
+    ALL_TABLES,
+    STATIC_TABLES,
+    missing_in_tensorflow,
+)
+from graphdsl.ops_defs.families.tables.filling import IMPORTS, INITIALIZERS
+from graphdsl.ops_defs.families.tables.handles import TableKind, TableType
+from graphdsl.ops_defs.ir import node_name
+from graphdsl.ops_defs.mistakes import BAD_VALUE, Fault, Mistake, Severity
+from graphdsl.ops_defs.sharing import resource_of
+from graphdsl.ops_defs.tensors import to_python
 
 UNINITIALIZED_TABLE = Mistake(
     "GD610",

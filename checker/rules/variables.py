@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.diagnostics import Diagnostic
-from checker.rules import rule
-from checker.typed_graph import TypedGraph
-from ops_defs.mistakes import Mistake
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import rule
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.ops_defs.mistakes import Mistake
 
 NOT_A_REFERENCE = Mistake(
     "GD312",

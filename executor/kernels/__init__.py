@@ -1,1 +1,1 @@
-"""Kernels, one module for each family of `ops_defs.families`, imported when first needed."""
+"""Kernels and block rules: a module for each op family, imported when first needed."""

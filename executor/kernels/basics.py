@@ -5,14 +5,31 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from executor.block_rules import Batched, by_entry
-from executor.columns import Column, Dense, Jagged
-from executor.registry import Kernel, block_rule, kernel, kernel_factory
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+import numpy as np
+
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+
+
+@kernel("CheckNumerics")
+def _check_numerics(tensor: Array, *, message: bytes) -> Array:
+    if not np.isfinite(tensor).all():
+        found = "NaN" if np.isnan(tensor).any() else "an infinity"
+        raise InvalidArgumentError(f"{message.decode(errors='replace')}: the tensor holds {found}")
+    return tensor
+
+
+@kernel("EnsureShape")
+def _ensure_shape(input: Tensor, *, shape: Shape) -> Tensor:
+    if not shape.admits(input.shape):
+        raise ShapeError(f"wanted shape {shape}, found {Shape(input.shape)}")
+    return input
 
 
 @kernel_factory("Placeholder")
@@ -49,6 +66,3 @@ def _ensure_shape_on_block(run: Kernel, column: Batched, *, shape: Shape) -> Bat
     if isinstance(column, Jagged) and shape.rank != 0 and shape[0] is None:
         return column if shape.admits(column.values.shape) else None
     return None
-
-
-block_rule("CheckNumerics")(by_entry())

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from executor.block_rules import Batched, as_column, count_of
-from executor.columns import Column, column_of
-from executor.registry import Kernel, block_rule, kernel_factory
-from executor.runtime import Runtime
-from ops_defs import errors
-from ops_defs.dtypes import DType
-from ops_defs.tensors import Tensor, from_python, to_python
+from graphdsl.executor.blocks.columns import Column, column_of
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, block_rule, kernel_factory
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.tensors import Tensor, from_python, to_python
 
 
 @kernel_factory("PyFunc", "PyFuncStateless")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from executor.formats.checkpoints import Checkpoint
-from executor.registry import kernel
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.families.checkpoints import Part, expect_one_for_each
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, describe, dtype_of, scalar
+from graphdsl.executor.formats.checkpoint.reader import Checkpoint
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.families.checkpoints import Part, expect_one_for_each
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, describe, dtype_of, scalar
 
 
 @kernel("RestoreV2")

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executor.block_rules import Batched, as_column, count_of
-from executor.columns import Column, Dense, join_columns
-from executor.functions import Routine
-from executor.registry import Kernel, block_rule, kernel
-from executor.steps import deadline_checker
-from ops_defs import errors
-from ops_defs.devices import parse_device
-from ops_defs.families.control import branch_for, is_true
-from ops_defs.mistakes import Fault
-from ops_defs.strings import Offsets, Strings
-from ops_defs.tensors import Tensor, is_boxed_scalar, scalar
+from graphdsl.executor.blocks.columns import Column, Dense, join_columns
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.plan.functions import Routine
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.scheduling.deadlines import deadline_checker
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.devices import parse_device
+from graphdsl.ops_defs.families.control import branch_for, is_true
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Tensor, is_boxed_scalar, scalar
 
 
 @kernel("PartitionedCall", "StatefulPartitionedCall")

@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
-from executor.registry import kernel
-from ops_defs.filesystem import files
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import scalar
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
+
+
+def _sharded(basename: Strings, shard: bytes, num_shards: Tensor) -> Strings:
+    parts = scalar(basename, "basename"), shard, scalar(num_shards, "num_shards")
+    return Strings.scalar(b"%s-%s-of-%05d" % parts)
+
+
+@kernel("ShardedFilename")
+def _sharded_filename(basename: Strings, shard: Tensor, num_shards: Tensor) -> Strings:
+    return _sharded(basename, b"%05d" % scalar(shard, "shard"), num_shards)
+
+
+@kernel("ShardedFilespec")
+def _sharded_filespec(basename: Strings, num_shards: Tensor) -> Strings:
+    return _sharded(basename, b"?????", num_shards)
 
 
 @kernel("ReadFile")

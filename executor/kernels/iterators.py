@@ -11,21 +11,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from executor.columns import Element
-from executor.datasets.declared import Declared
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.stages import as_stage
-from executor.functions import Routine
-from executor.kernels.optionals import Optional
-from executor.queues.waiting import acquire_in_time
-from executor.registry import Kernel, Waits, kernel, kernel_factory
-from executor.resources import Resource, resource_key, string_handle
-from executor.runtime import Runtime
-from ops_defs import errors
-from ops_defs.families.iterators import check_shard
-from ops_defs.ir import Site
-from ops_defs.strings import Strings
-from ops_defs.tensors import Opaque, Tensor, expect, scalar
+from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.kernels.optionals import Optional
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import as_stage
+from graphdsl.executor.plan.functions import Routine
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
+from graphdsl.executor.resources import Resource, resource_key, string_handle
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.iterators import check_shard
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Opaque, Tensor, expect, scalar
 
 # The container in which a session finds the iterator that a string stands for.
 _HANDLES = b"_string_handles"

@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from executor.columns import Element
-from executor.datasets.declared import Declared
-from executor.datasets.state import Saveable
-from executor.registry import kernel
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.arrays.fills import zeros_for
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor, expect
+from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.kernels.arrays.fills import zeros_for
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor, expect
 
 
 class Optional(Saveable):

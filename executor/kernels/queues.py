@@ -8,28 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from checker.inference import Inference
-from checker.report import check_nodes
-from checker.rules.queues import enqueues_into
-from checker.wiring import Wiring
-from executor.columns import Dense
-from executor.queues.blocking import Queue
-from executor.queues.orders import Element, FirstInFirstOut, LowestFirst, Order, Shuffled
-from executor.random import RandomStream
-from executor.registry import Kernel, Waits, kernel, kernel_factory
-from executor.resources import Resource, resource_key, string_handle
-from executor.runtime import Runtime
-from executor.steps import time_limit
-from ops_defs import tensors
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
-from ops_defs.families.queues import KEEPS_THE_REST, both_forms, components_of
-from ops_defs.graph import Graph
-from ops_defs.ir import Site
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array, Tensor, describe, scalar
-from ops_defs.types import show
+from graphdsl.checker.inference import Inference
+from graphdsl.checker.report import check_nodes
+from graphdsl.checker.rules.queues import enqueues_into
+from graphdsl.checker.wiring import Wiring
+from graphdsl.executor.blocks.columns import Dense
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.queues.blocking import Queue
+from graphdsl.executor.queues.orders import Element, FirstInFirstOut, LowestFirst, Order, Shuffled
+from graphdsl.executor.random import RandomStream
+from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
+from graphdsl.executor.resources import Resource, resource_key, string_handle
+from graphdsl.executor.scheduling.deadlines import time_limit
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
+from graphdsl.ops_defs.families.queues import KEEPS_THE_REST, both_forms, components_of
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, describe, scalar
+from graphdsl.ops_defs.types import show
 
 _MAX_NAMED_OPS = 8
 _ORDERS: Mapping[str, Callable[[Mapping[str, Any]], Order]] = {

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from executor.random import RandomStream
-from executor.registry import Kernel, kernel, kernel_factory
-from ops_defs.dtypes import DType
-from ops_defs.families.arrays.knowledge import expect_sizes, vector
-from ops_defs.families.random import expect_seed_pair, samples_shape
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Array, Tensor, numpy_dtype, scalar
+from graphdsl.executor.random import RandomStream
+from graphdsl.executor.registry import Kernel, kernel, kernel_factory
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.arrays.partial_values import expect_sizes, vector
+from graphdsl.ops_defs.families.random import expect_seed_pair, samples_shape
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype, scalar
 
 
 class _SharedStream:

@@ -8,24 +8,24 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from executor.formats.fixed_length import FixedLengthReader
-from executor.formats.lines import LineReader
-from executor.formats.records import RecordReader
-from executor.kernels.queues import handle_kernel
-from executor.queues.blocking import Queue
-from executor.readers import bigquery, lmdb
-from executor.readers.units import FramedRecords, NumberedRecords, Opener, SingleRecord
-from executor.readers.work import WorkReader
-from executor.registry import Kernel, Waits, kernel, kernel_factory
-from executor.resources import resource_key
-from executor.runtime import Runtime
-from ops_defs.errors import InvalidArgumentError, UnimplementedError
-from ops_defs.families.datasets.files import COMPRESSIONS
-from ops_defs.families.queues import both_forms
-from ops_defs.filesystem.files import read_file
-from ops_defs.ir import Attrs, Site
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.formats.plain.fixed_length import FixedLengthReader
+from graphdsl.executor.formats.plain.lines import LineReader
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.executor.kernels.queues import handle_kernel
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.queues.blocking import Queue
+from graphdsl.executor.readers import bigquery, lmdb
+from graphdsl.executor.readers.units import FramedRecords, NumberedRecords, Opener, SingleRecord
+from graphdsl.executor.readers.work import WorkReader
+from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
+from graphdsl.executor.resources import resource_key
+from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError
+from graphdsl.ops_defs.families.datasets.files import COMPRESSIONS
+from graphdsl.ops_defs.families.queues import both_forms
+from graphdsl.ops_defs.filesystem.files import read_file
+from graphdsl.ops_defs.ir import Attrs, Site
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _Pair: TypeAlias = tuple[Strings, Strings]
 

@@ -1,4 +1,4 @@
-"""Serializes sparse tensors and stacks them again, one at a time or a block at once."""
+"""Rearranges sparse tensors, makes them dense, and serializes them."""
 
 from __future__ import annotations
 
@@ -8,27 +8,135 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from executor.block_rules import Batched, as_column, count_of
-from executor.columns import Column, Dense, Jagged, as_dense, as_jagged
-from executor.encodings import SparseColumn, SparsePart, variants
-from executor.registry import Kernel, block_rule, kernel
-from ops_defs import errors
-from ops_defs.codec import schema
-from ops_defs.codec.tensors import decode_tensor, encode_tensor
-from ops_defs.dtypes import INT64, VARIANT, DType
-from ops_defs.families.sparse import (
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
+from graphdsl.executor.blocks.packed_columns import SparseColumn, SparsePart, variants
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import errors, tensors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.tensors import decode_tensor, encode_tensor
+from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.sparse import (
     check_has_rows,
-    check_parts,
+    count_and_rank,
     dense_dims,
-    flat_places,
+    entries_and_rank,
+    fillable,
+    reshaped_dims,
     scattered,
     stacked_dims,
 )
-from ops_defs.rows import row_ids, splits_of
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array, Tensor
-from ops_defs.types import show
+from graphdsl.ops_defs.rows import row_ids, splits_of
+from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.types import show
+
+
+def check_parts(indices: Array, values: Tensor, dense_shape: Array) -> None:
+    if (
+        values.ndim != 1
+        or dense_shape.ndim != 1
+        or indices.shape != values.shape + dense_shape.shape
+    ):
+        count_and_rank(Shape(indices.shape), Shape(values.shape), Shape(dense_shape.shape))
+
+
+def flat_places(indices: Array, dims: Sequence[int], *, must_be_sorted: bool) -> Array:
+    """Where each index lies in the flattened dense tensor."""
+    places: Array
+    try:
+        if indices.size:
+            places = np.ravel_multi_index(tuple(indices.T), dims)
+        else:
+            places = np.zeros(len(indices), np.int64)
+    except ValueError:
+        at = int(((indices < 0) | (indices >= np.array(dims))).any(axis=1).argmax())
+        raise InvalidArgumentError(
+            f"indices[{at}] is {indices[at].tolist()}, which is outside the shape {list(dims)}"
+        ) from None
+    if must_be_sorted and (stalls := places[1:] <= places[:-1]).any():
+        at = int(stalls.argmax()) + 1
+        is_repeated = places[at] == places[at - 1]
+        problem = "is repeated" if is_repeated else "is out of order; use sparse.reorder first"
+        raise InvalidArgumentError(f"indices[{at}] is {indices[at].tolist()}, which {problem}")
+    return places
+
+
+@kernel("SparseToDense")
+def _sparse_to_dense(
+    indices: Array, output_shape: Array, values: Tensor, default: Tensor, *, validate_indices: bool
+) -> Tensor:
+    if (
+        values.ndim != 1
+        or output_shape.ndim != 1
+        or indices.shape != values.shape + output_shape.shape
+    ):
+        sizes = entries_and_rank(*(Shape(each.shape) for each in (indices, output_shape, values)))
+        indices = indices.reshape(np.array(sizes))
+        values = tensors.rearrange(values, lambda array: np.broadcast_to(array, len(indices)))
+    Shape(default.shape).with_rank(0, "default_value")
+    dims = output_shape.tolist()
+    dense_dims(dims, "output_shape")
+    places = flat_places(indices, dims, must_be_sorted=validate_indices)
+    return tensors.reshape(scattered(values, places, default, math.prod(dims)), dims)
+
+
+@kernel("SparseReorder")
+def _sparse_reorder(indices: Array, values: Tensor, dense_shape: Array) -> tuple[Array, Tensor]:
+    check_parts(indices, values, dense_shape)
+    if not indices.size:
+        return indices, values
+    order = np.lexsort(indices.T[::-1])
+    return indices[order], values[order]
+
+
+@kernel("SparseReshape")
+def _sparse_reshape(indices: Array, old_shape: Array, new_shape: Array) -> tuple[Array, Array]:
+    Shape(indices.shape).with_rank(2, "input_indices")
+    Shape(old_shape.shape).with_rank(1, "input_shape")
+    Shape(new_shape.shape).with_rank(1, "new_shape")
+    size = dense_dims(old_shape.tolist(), "input_shape").size
+    shape = np.array(reshaped_dims(size, new_shape.tolist()), np.int64)
+    if np.array_equal(shape, old_shape):
+        return indices, shape
+    if not len(indices):
+        return np.zeros((0, len(shape)), np.int64), shape
+    if not size:
+        raise InvalidArgumentError(f"a sparse tensor of size 0 cannot have {len(indices)} entries")
+    merge_dims(indices.shape[1], len(old_shape), "the lengths of an index and of input_shape")
+    rest = indices @ _strides(old_shape)
+    reshaped = np.empty((len(indices), len(shape)), np.int64)
+    for axis, stride in enumerate(_strides(shape)):
+        remainder = np.fmod(
+            rest, stride
+        )  # an index out of bounds is not refused, and keeps its sign
+        reshaped[:, axis], rest = (rest - remainder) // stride, remainder
+    return reshaped, shape
+
+
+def _strides(dims: Array) -> Array:
+    strides: Array = dims.prod() // dims.cumprod()
+    return strides
+
+
+@kernel("SparseFillEmptyRows")
+def _sparse_fill_empty_rows(
+    indices: Array, values: Tensor, dense_shape: Array, default: Tensor
+) -> tuple[Array, Tensor, Array, Array]:
+    fillable(*(Shape(each.shape) for each in (indices, values, dense_shape, default)))
+    dims = dense_shape[:1].tolist()
+    dense_dims(dims, "dense_shape")
+    rows = flat_places(indices[:, :1], dims, must_be_sorted=False)
+    is_empty = np.bincount(rows, minlength=dims[0]) == 0
+    added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
+    added[:, 0] = np.flatnonzero(is_empty)
+    unsorted = np.concatenate([indices, added])
+    order = np.argsort(unsorted[:, 0], kind="stable")
+    places = np.argsort(order)[: len(indices)]
+    return unsorted[order], scattered(values, places, default, len(order)), is_empty, places
+
 
 Parts: TypeAlias = tuple[Jagged, Jagged, Dense]  # the indices, values and shapes of many tensors
 

@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from executor.registry import Kernel, kernel, kernel_factory
-from executor.resources import Resource, resource_key
-from executor.runtime import Runtime
-from ops_defs import errors
-from ops_defs.dtypes import DType
-from ops_defs.ir import Site
-from ops_defs.tensors import Tensor, describe, dtype_of, expect
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, kernel, kernel_factory
+from graphdsl.executor.resources import Resource, resource_key
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.tensors import Tensor, describe, dtype_of, expect
 
 # With this shared name, each run of a handle's node makes a new variable.
 _ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"

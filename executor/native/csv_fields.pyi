@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 class Fault(IntEnum):
     NONE = 0

@@ -1,4 +1,4 @@
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def encode(
     columns: list[tuple[bytes, int, Buffer, Offsets, Offsets, Offsets, Buffer]], count: int

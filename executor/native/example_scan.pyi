@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 class Fault(IntEnum):
     MALFORMED = -1

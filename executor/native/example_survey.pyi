@@ -1,4 +1,4 @@
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 class Tally:
     """What all the records added so far hold. One thread at a time may use it."""

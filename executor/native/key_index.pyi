@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 _Slots = NDArray[np.int64]
 

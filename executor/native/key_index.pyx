@@ -7,7 +7,7 @@ goes through each step in chunks, so that its cache misses overlap.
 
 import numpy as np
 
-from ops_defs.string_buffers import copy_spans
+from graphdsl.ops_defs.string_buffers import copy_spans
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset

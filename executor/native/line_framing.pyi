@@ -1,4 +1,4 @@
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def frame_lines(
     data: Buffer, at: int, starts: Offsets, ends: Offsets, final: bool

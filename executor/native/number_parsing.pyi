@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def parse_numbers(
     data: Buffer, starts: Offsets, ends: Offsets, dtype: DTypeLike

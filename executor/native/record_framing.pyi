@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 class Damage(IntEnum):
     """Which of a frame's two checksums failed."""

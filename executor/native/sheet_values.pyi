@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def find_missing(data: Buffer, starts: Offsets, ends: Offsets, na_value: bytes) -> NDArray[np.bool]:
     """Whether each span is empty or `na_value`."""

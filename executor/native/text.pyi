@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ops_defs.strings import Buffer, Offsets
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def split_at_delimiters(
     data: Buffer, starts: Offsets, ends: Offsets, delimiters: bytes, skip_empty: bool

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ops_defs.string_buffers import copy_spans
+from graphdsl.ops_defs.string_buffers import copy_spans
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcmp, memset

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from executor.queues.orders import Element, Order
-from executor.queues.waiting import acquire_in_time
-from executor.resources import Key, Resource
-from ops_defs import errors
-from ops_defs.types import Types
+from graphdsl.executor.queues.orders import Element, Order
+from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.resources import Key, Resource
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.types import Types
 
 
 class _Request:

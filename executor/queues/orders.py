@@ -9,8 +9,8 @@ from collections.abc import MutableSequence, Sequence
 from itertools import repeat
 from typing import Any, ClassVar, TypeAlias
 
-from executor.random import RandomStream
-from ops_defs.tensors import Tensor
+from graphdsl.executor.random import RandomStream
+from graphdsl.ops_defs.tensors import Tensor
 
 Element: TypeAlias = Sequence[Tensor]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 
-from executor.steps import check_deadline, seconds_to_wait
-from ops_defs.errors import DeadlineExceededError
+from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_to_wait
+from graphdsl.ops_defs.errors import DeadlineExceededError
 
 
 def acquire_in_time(lock: threading.Lock | threading.RLock) -> bool:

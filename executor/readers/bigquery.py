@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from executor.formats.example_writer import encode_columns
-from executor.formats.reader import Position
-from executor.readers.units import Records, Unit
-from executor.steps import check_deadline, seconds_left
-from ops_defs import errors
-from ops_defs.codec import schema
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.reader import Position
+from graphdsl.executor.formats.example.writer import encode_columns
+from graphdsl.executor.readers.units import Records, Unit
+from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.strings import Strings
 
 PAGE_ROWS = 1000
 _PATIENCE = 120.0  # seconds for which one request is tried again, if the step has no deadline

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-from executor.formats.reader import Position
-from executor.formats.streams import HEAD_BYTES, LFS_POINTER, is_lfs_pointer
-from executor.readers.units import Records, Unit
-from ops_defs import errors
-from ops_defs.filesystem.copies import LocalCopy
-from ops_defs.filesystem.files import display_path, is_folder, is_remote, open_file
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.reader import Position
+from graphdsl.executor.formats.common.streams import HEAD_BYTES
+from graphdsl.executor.readers.units import Records, Unit
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.filesystem.copies import LocalCopy
+from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remote, open_file
+from graphdsl.ops_defs.strings import Strings
 
 _BYTES_AT_ONCE = 1 << 21
 

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from executor.formats import records
-from executor.formats.reader import Position, Reader
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.reader import Position, Reader
+from graphdsl.executor.formats.tfrecord import reader as records
+from graphdsl.ops_defs.strings import Strings
 
 START = Position(0, 0)
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar
 
-from executor.formats.reader import Position
-from executor.queues.blocking import Queue
-from executor.queues.waiting import acquire_in_time
-from executor.readers.units import START, Opener, Records, Unit
-from executor.resources import Key, Resource
-from executor.steps import check_deadline
-from ops_defs import errors, tensors
-from ops_defs.codec import schema
-from ops_defs.strings import Strings
-from ops_defs.types import show
+from graphdsl.executor.formats.common.reader import Position
+from graphdsl.executor.queues.blocking import Queue
+from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.readers.units import START, Opener, Records, Unit
+from graphdsl.executor.resources import Key, Resource
+from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.ops_defs import errors, tensors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.types import show
 
 
 class WorkReader(Resource):

@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from executor.native.hashes import murmur_buckets
-from executor.native.key_index import claim_buckets
-from executor.tables.entries import Entries, as_array, as_tensor, or_default
-from executor.tables.kinds import Table
-from ops_defs import errors
-from ops_defs.dtypes import INT64, STRING, DType
-from ops_defs.families.tables.handles import TableSpec
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array, Opaque, Tensor, numpy_dtype, zeros
+from graphdsl.executor.native.hashes import murmur_buckets
+from graphdsl.executor.native.key_index import claim_buckets
+from graphdsl.executor.tables.entries import Entries, as_array, as_tensor, or_default
+from graphdsl.executor.tables.kinds import Table
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import INT64, STRING, DType
+from graphdsl.ops_defs.families.tables.handles import TableSpec
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Opaque, Tensor, numpy_dtype, zeros
 
 _HASH_MIX = np.uint64(0x9E3779B97F4A7800)
 _HASH_RANGE = 1 << 62  # the low bits pick a bucket

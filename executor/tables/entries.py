@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from executor.native.key_index import IntIndex, StringIndex
-from ops_defs.dtypes import STRING, DType
-from ops_defs.strings import Offsets, Strings
-from ops_defs.tensors import Array, Tensor, numpy_dtype, reshape
+from graphdsl.executor.native.key_index import IntIndex, StringIndex
+from graphdsl.ops_defs.dtypes import STRING, DType
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype, reshape
 
 
 def as_array(tensor: Tensor) -> Array:

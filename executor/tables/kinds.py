@@ -8,16 +8,16 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from executor.resources import Resource
-from executor.tables.entries import Entries, as_array, as_tensor, or_default
-from ops_defs import errors
-from ops_defs.dtypes import INT64, DType
-from ops_defs.families.tables.access import cannot_change
-from ops_defs.families.tables.filling import check_entries
-from ops_defs.families.tables.handles import TableSpec
-from ops_defs.shapes import Shape
-from ops_defs.strings import Offsets
-from ops_defs.tensors import Tensor
+from graphdsl.executor.resources import Resource
+from graphdsl.executor.tables.entries import Entries, as_array, as_tensor, or_default
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import INT64, DType
+from graphdsl.ops_defs.families.tables.access import cannot_change
+from graphdsl.ops_defs.families.tables.filling import check_entries
+from graphdsl.ops_defs.families.tables.handles import TableSpec
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Tensor
 
 
 class Table(Resource, ABC):

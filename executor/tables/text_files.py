@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from executor.native import number_parsing, text
-from ops_defs import errors
-from ops_defs.dtypes import INT32, STRING, DType
-from ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
+from graphdsl.executor.native import number_parsing, text
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import INT32, STRING, DType
+from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def split_lines(content: bytes) -> Strings:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executor.formats.decoding import explain_other_format
-from executor.formats.streams import compression_of
-from executor.native import text as native_text
-from executor.native.key_index import StringIndex
-from executor.tables.text_files import split_lines
-from ops_defs import errors
-from ops_defs.encodings import LFS_POINTER, RAW, byte_order_mark, is_lfs_pointer
-from ops_defs.filesystem.files import display_path, read_file
-from ops_defs.strings import Offsets, Strings
+from graphdsl.executor.formats.common.decoding import explain_other_format
+from graphdsl.executor.formats.common.streams import compression_of
+from graphdsl.executor.native import text as native_text
+from graphdsl.executor.native.key_index import StringIndex
+from graphdsl.executor.tables.text_files import split_lines
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.encodings import LFS_POINTER, RAW, byte_order_mark, is_lfs_pointer
+from graphdsl.ops_defs.filesystem.files import display_path, read_file
+from graphdsl.ops_defs.strings import Offsets, Strings
 
 # Attrs of a text-file initialiser. With the first it decodes the file, drops a byte order mark and
 # skips empty lines. With the second as well, it drops the whitespace around each word.

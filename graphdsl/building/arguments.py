@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.operands import Operand
-from ops_defs.attributes import AttrSpec
-from ops_defs.declaration import Arg, OpDef, Ref, Repeated
-from ops_defs.dtypes import FLOAT32, INT64, DType, as_dtype
-from ops_defs.errors import InvalidArgumentError, OpError
-from ops_defs.families.lists.handles import ListType
-from ops_defs.families.queues import QueueType
-from ops_defs.families.tables.handles import TableType
-from ops_defs.families.variables import VariableType
-from ops_defs.ir import Constant, FunctionRef
-from ops_defs.shapes import Shape, as_shape
-from ops_defs.tensors import dtype_of, from_python, to_bytes
+from graphdsl.building.operands import Operand
+from graphdsl.ops_defs.attributes import AttrSpec
+from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
+from graphdsl.ops_defs.dtypes import FLOAT32, INT64, DType, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError, OpError
+from graphdsl.ops_defs.families.lists.handles import ListType
+from graphdsl.ops_defs.families.queues import QueueType
+from graphdsl.ops_defs.families.tables.handles import TableType
+from graphdsl.ops_defs.families.variables import VariableType
+from graphdsl.ops_defs.ir import Constant, FunctionRef
+from graphdsl.ops_defs.shapes import Shape, as_shape
+from graphdsl.ops_defs.tensors import dtype_of, from_python, to_bytes
 
 
 def _only(kinds: Any, convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

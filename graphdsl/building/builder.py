@@ -6,31 +6,31 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Inference, Instance, reachable
-from checker.node_types import derive_attrs, infer_node
-from checker.wiring import Edge, Wiring
-from executor.session import Session
-from executor.tuning import Tuning
 from graphdsl.building import arguments
 from graphdsl.building.frames import Frame, Names
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.building.repeats import Checked, call_key
 from graphdsl.building.sources import user_line
-from graphdsl.operands import Operand, Operation
-from ops_defs import errors
-from ops_defs.attributes import DERIVED
-from ops_defs.catalog import declared_ops
-from ops_defs.declaration import Effect, OpDef
-from ops_defs.dtypes import DType
-from ops_defs.graph import INIT_OP, Graph
-from ops_defs.ir import Attrs, Constant, FunctionRef, Node, Site
-from ops_defs.mistakes import Fault, Severity
-from ops_defs.signature import Signature
-from ops_defs.tensors import from_python
-from ops_defs.types import TensorType, Types
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Inference, Instance, reachable
+from graphdsl.checker.node_types import derive_attrs, infer_node
+from graphdsl.checker.wiring import Edge, Wiring
+from graphdsl.executor.session import Session
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.attributes import DERIVED
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.declaration import Effect, OpDef
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.graph import INIT_OP, Graph
+from graphdsl.ops_defs.ir import Attrs, Constant, FunctionRef, Node, Site
+from graphdsl.ops_defs.mistakes import Fault, Severity
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.tensors import from_python
+from graphdsl.ops_defs.types import TensorType, Types
 
 if TYPE_CHECKING:
-    from graphdsl.scope import Scope
+    from graphdsl.building.scope import Scope
 
 
 class _Checkpoint(NamedTuple):

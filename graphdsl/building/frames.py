@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.ir import Node
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.ir import Node
 
 if TYPE_CHECKING:
-    from graphdsl.operands import Operand, Operation
+    from graphdsl.building.operands import Operand, Operation
 
 _NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-]*(/[A-Za-z0-9_.\-]+)*")
 

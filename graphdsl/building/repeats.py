@@ -6,12 +6,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphdsl.building.frames import Frame
-from graphdsl.operands import Operand
-from ops_defs.declaration import Effect
-from ops_defs.dtypes import DType
-from ops_defs.ir import Attrs
-from ops_defs.signature import Layout
-from ops_defs.types import Types
+from graphdsl.building.operands import Operand
+from graphdsl.ops_defs.declaration import Effect
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Attrs
+from graphdsl.ops_defs.signature import Layout
+from graphdsl.ops_defs.types import Types
 
 _EXACT_KINDS = frozenset({int, bool, str, bytes, type(None), DType})
 

@@ -7,8 +7,8 @@ import sys
 from functools import cache
 from types import FrameType
 
-from ops_defs import nest
-from ops_defs.ir import SourceLine
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.ir import SourceLine
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _CONTEXTLIB = os.path.join(os.path.dirname(os.__file__), "contextlib.py")

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from graphdsl.building.arguments import holds_operand
 from graphdsl.building.frames import Frame, Names
-from graphdsl.operands import Operand, Operation
-from graphdsl.scope import Scope
-from ops_defs.dtypes import DType
-from ops_defs.errors import ResourceExhaustedError
-from ops_defs.ir import Function, FunctionRef, Parameter
-from ops_defs.limits import MAX_CALL_DEPTH
-from ops_defs.types import TensorType
+from graphdsl.building.operands import Operand, Operation
+from graphdsl.building.scope import Scope
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import ResourceExhaustedError
+from graphdsl.ops_defs.ir import Function, FunctionRef, Parameter
+from graphdsl.ops_defs.limits import MAX_CALL_DEPTH
+from graphdsl.ops_defs.types import TensorType
 
 StateT = TypeVar("StateT")
 TraceT = TypeVar("TraceT")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from graphdsl.cli import explain, lint, records, run, show
 from graphdsl.cli.terminal import COULD_NOT_RUN, complain
-from ops_defs.errors import OpError
+from graphdsl.ops_defs.errors import OpError
 
 _COMMANDS = {"lint": lint, "run": run, "show": show, "explain": explain, "records": records}
 _INTERRUPTED = 130

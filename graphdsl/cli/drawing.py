@@ -6,14 +6,14 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from checker.diagnostics import Diagnostic
-from checker.inference import Instance
-from checker.report import Report
-from checker.wiring import Edge, Wired
-from ops_defs.errors import printable
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
-from ops_defs.tensors import to_python
-from ops_defs.types import TensorType, show
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.report import Report
+from graphdsl.checker.wiring import Edge, Wired
+from graphdsl.ops_defs.errors import printable
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
+from graphdsl.ops_defs.tensors import to_python
+from graphdsl.ops_defs.types import TensorType, show
 
 _HEADER = """\
 digraph graphdsl {

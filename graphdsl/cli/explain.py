@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from checker.rules import all_mistakes
+from graphdsl.checker.rules import all_mistakes
 from graphdsl.cli.terminal import SUCCESS, styled
-from ops_defs import errors
-from ops_defs.mistakes import Mistake
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.mistakes import Mistake
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

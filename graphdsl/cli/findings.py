@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from checker.diagnostics import Diagnostic
+from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.cli.terminal import styled
-from ops_defs.errors import printable
-from ops_defs.ir import Site
+from graphdsl.ops_defs.errors import printable
+from graphdsl.ops_defs.ir import Site
 
 
 class Place(NamedTuple):

@@ -10,17 +10,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from checker.diagnostics import Diagnostic
-from checker.report import check
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.report import check
 from graphdsl.cli.findings import WRITERS, Finding
 from graphdsl.cli.settings import FORMATS, Settings, read_settings
 from graphdsl.cli.targets import PATH_HELP, ProgramError, open_target
 from graphdsl.cli.terminal import COULD_NOT_RUN, FAILURE, SUCCESS, complain, counted
-from ops_defs import mistakes
-from ops_defs.errors import OpError, printable
-from ops_defs.graph import Graph
-from ops_defs.ir import Node, Site, SourceLine, node_name
-from ops_defs.mistakes import Severity
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.errors import OpError, printable
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node, Site, SourceLine, node_name
+from graphdsl.ops_defs.mistakes import Severity
 
 if TYPE_CHECKING:
     from graphdsl.data_lint.report import DataReport

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from executor.formats.records import RecordReader
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.ops_defs.filesystem.files import display_path, size_of
+from graphdsl.ops_defs.strings import Strings
 from graphdsl.records.survey import BlockSource, blocks_of
-from ops_defs.filesystem.files import display_path, size_of
-from ops_defs.strings import Strings
 
 
 @contextmanager

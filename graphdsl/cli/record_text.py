@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from executor.native.example_survey import Tally
 from graphdsl.cli.terminal import counted
+from graphdsl.executor.native.example_survey import Tally
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.errors import DataLossError, printable
+from graphdsl.ops_defs.strings import Strings
 from graphdsl.records.survey import Key, Survey
-from ops_defs.codec import schema
-from ops_defs.errors import DataLossError, printable
-from ops_defs.strings import Strings
 
 
 def readable_records(block: Strings) -> Iterator[Any]:

@@ -7,16 +7,16 @@ from __future__ import annotations
 
 import argparse
 
-from executor.formats.damaged_records import SkippingRecordReader
-from executor.formats.detection import compression_in
 from graphdsl.cli.progress import reading_with_progress
 from graphdsl.cli.record_text import describe, readable_records
 from graphdsl.cli.terminal import FAILURE, SUCCESS, complain, counted
 from graphdsl.cli.values import as_json
 from graphdsl.data.paths import expand
+from graphdsl.executor.formats.common.detection import compression_in
+from graphdsl.executor.formats.tfrecord.salvage import SkippingRecordReader
+from graphdsl.ops_defs.errors import DataLossError, printable
+from graphdsl.ops_defs.filesystem.files import display_path
 from graphdsl.records.survey import blocks_of, open_records, survey
-from ops_defs.errors import DataLossError, printable
-from ops_defs.filesystem.files import display_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

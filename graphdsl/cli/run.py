@@ -11,21 +11,21 @@ from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
-from checker.report import Report, check, name_of
-from executor.datasets.iteration import iterate
-from executor.initializers import initializers_for
-from executor.session import Session
-from executor.steps import time_limit
+from graphdsl.checker.report import Report, check, name_of
 from graphdsl.cli.targets import PATH_HELP, Target, open_target
 from graphdsl.cli.terminal import FAILURE, SUCCESS, complain
 from graphdsl.cli.values import FEED_HELP, as_json, parse_value, split_feed
 from graphdsl.cli.writes import refuse_writes
-from ops_defs import errors, nest
-from ops_defs.dtypes import STRING
-from ops_defs.families.datasets.handles import DatasetType
-from ops_defs.graph import Graph
-from ops_defs.ir import node_name
-from ops_defs.loading import load
+from graphdsl.executor.initializers import initializers_for
+from graphdsl.executor.pipeline.iteration import iterate
+from graphdsl.executor.scheduling.deadlines import time_limit
+from graphdsl.executor.session import Session
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.dtypes import STRING
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import node_name
+from graphdsl.ops_defs.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

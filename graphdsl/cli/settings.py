@@ -10,9 +10,9 @@ from typing import Any
 
 import attrs
 
-from checker.rules import all_mistakes
-from ops_defs import errors
-from ops_defs.mistakes import Mistake
+from graphdsl.checker.rules import all_mistakes
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.mistakes import Mistake
 
 FORMATS = ("text", "json", "github", "sarif")
 

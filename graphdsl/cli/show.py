@@ -6,15 +6,15 @@ import argparse
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 
-from checker.inference import Instance
-from checker.report import Report, check
-from checker.wiring import Edge, Wired
+from graphdsl.checker.inference import Instance
+from graphdsl.checker.report import Report, check
+from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.cli.drawing import as_dot, type_label
 from graphdsl.cli.targets import PATH_HELP, open_target
 from graphdsl.cli.terminal import SUCCESS, counted
-from ops_defs import errors
-from ops_defs.codec.models import ModelInfo, TensorInfo
-from ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec.models import ModelInfo, TensorInfo
+from graphdsl.ops_defs.families.datasets.handles import DatasetType
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,9 @@ from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ops_defs import errors, nest
-from ops_defs.graph import Graph
-from ops_defs.loading import load
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.loading import load
 
 PATH_HELP = (
     "a graph file, a SavedModel folder, or a Python file as FILE.py or FILE.py:NAME. "
@@ -71,7 +71,7 @@ def _leaves(value: Any, *, is_named: bool) -> list[Any]:
 
 
 def _graph_of(value: Any) -> Graph | None:
-    is_ours = type(value).__module__.startswith(("graphdsl.", "ops_defs."))
+    is_ours = type(value).__module__.startswith("graphdsl.")
     found = getattr(value, "graph", value) if is_ours else None
     return found if isinstance(found, Graph) else None
 

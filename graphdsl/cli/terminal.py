@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ops_defs.errors import OpError, printable
+from graphdsl.ops_defs.errors import OpError, printable
 
 SUCCESS, FAILURE, COULD_NOT_RUN = 0, 1, 2
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ops_defs import errors
-from ops_defs.filesystem.files import read_file
-from ops_defs.tensors import Opaque
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem.files import read_file
+from graphdsl.ops_defs.tensors import Opaque
 
 FEED_HELP = "a value as JSON or as bare text, or @FILE with JSON or a .npy array"
 

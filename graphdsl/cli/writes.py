@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from checker.report import check
-from checker.typed_graph import TypedGraph
-from executor.initializers import init_scope_ops
-from ops_defs.catalog import declared_ops
-from ops_defs.errors import PermissionDeniedError
-from ops_defs.graph import Graph
-from ops_defs.ir import Site
+from graphdsl.checker.report import check
+from graphdsl.checker.typed_graph import TypedGraph
+from graphdsl.executor.initializers import init_scope_ops
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.errors import PermissionDeniedError
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Site
 
 _WRITERS = ("WriteFile", "DatasetToTFRecord", "SaveV2", "MergeV2Checkpoints")
 _CACHES = ("CacheDataset", "CacheDatasetV2")

@@ -12,11 +12,11 @@ import dask.config
 import distributed
 from dask.system import CPU_COUNT
 
-from checker.report import check
+from graphdsl.checker.report import check
 from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
-from ops_defs import errors
-from ops_defs.families.datasets.handles import INFINITE, DatasetType
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, DatasetType
 
 _LOOPBACK = "127.0.0.1"
 # With Dask's setting, glibc returns each block's arrays to the system, and faults them in again.

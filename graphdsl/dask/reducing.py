@@ -11,7 +11,7 @@ from distributed import Client
 
 from graphdsl.dask.jobs import Job, Shard, pickled
 from graphdsl.data.dataset import Dataset
-from ops_defs import errors
+from graphdsl.ops_defs import errors
 
 ResultT = TypeVar("ResultT")
 

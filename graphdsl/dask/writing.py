@@ -6,14 +6,14 @@ import os
 
 from distributed import Client
 
+from graphdsl.building.hints import Text
 from graphdsl.dask.jobs import Job, Shard
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.paths import OnePath
-from graphdsl.hints import Text
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem import files
 from graphdsl.records import writing
 from graphdsl.records.targets import compression_for, shard_paths, target_path
-from ops_defs import errors
-from ops_defs.filesystem import files
 
 
 def write_records(

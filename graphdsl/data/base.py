@@ -7,26 +7,26 @@ from functools import wraps
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from executor.datasets.epochs import go_to_epoch
-from executor.datasets.explaining import explain_stages
-from executor.datasets.iteration import Elements, make_stages
-from executor.datasets.stages import Stage
-from executor.tuning import Tuning
+from graphdsl.building.operands import Operand, OperandUseError, Operation
+from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import caller_scope
 from graphdsl.data import elements
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.iterators import DatasetIterator
-from graphdsl.operands import Operand, OperandUseError, Operation
-from graphdsl.scope import Scope
-from graphdsl.specs import CompositeOperand, TensorSpec
-from ops_defs import nest
-from ops_defs.dtypes import VARIANT, TVariant
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import INFINITE, DatasetType
-from ops_defs.graph import Graph
-from ops_defs.ir import Site
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType, Types, show
+from graphdsl.executor.pipeline.epochs import go_to_epoch
+from graphdsl.executor.pipeline.explain import explain_stages
+from graphdsl.executor.pipeline.iteration import Elements, make_stages
+from graphdsl.executor.pipeline.stages import Stage
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import VARIANT, TVariant
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, DatasetType
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType, Types, show
+from graphdsl.values.specs import CompositeOperand, TensorSpec
 
 if TYPE_CHECKING:
     from graphdsl.ops import Ops

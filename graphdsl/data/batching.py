@@ -7,20 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from graphdsl.building.operands import Operand
 from graphdsl.data import elements
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.functions import ElementFunction, with_dtypes
 from graphdsl.data.mapping import Applying, expect_dataset
 from graphdsl.data.selecting import Count
-from graphdsl.operands import Operand
-from graphdsl.ragged import RaggedSpec
-from graphdsl.sparse import SparseSpec
-from graphdsl.specs import Spec, TensorSpec, as_symbolic, spec_of
-from ops_defs import nest
-from ops_defs.dtypes import INT64, VARIANT, DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape, as_shape
-from ops_defs.tensors import to_python, zeros
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape, as_shape
+from graphdsl.ops_defs.tensors import to_python, zeros
+from graphdsl.values.ragged import RaggedSpec
+from graphdsl.values.sparse import SparseSpec
+from graphdsl.values.specs import Spec, TensorSpec, as_symbolic, spec_of
 
 
 class Batching(Applying):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from graphdsl.data import elements
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.selecting import Count, Selecting
-from ops_defs import nest
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from graphdsl.data.dataset import Dataset

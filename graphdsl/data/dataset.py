@@ -6,16 +6,16 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from graphdsl.building.hints import Text
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.data import elements
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.batching import Batching
 from graphdsl.data.combining import expect_datasets
 from graphdsl.data.functions import ElementFunction, step_function
 from graphdsl.data.selecting import Count
-from graphdsl.hints import Text
-from graphdsl.operands import Operand, Operation
-from graphdsl.specs import TensorSpec
-from ops_defs.dtypes import INT64, TInt64, TString
+from graphdsl.ops_defs.dtypes import INT64, TInt64, TString
+from graphdsl.values.specs import TensorSpec
 
 
 class Dataset(Batching):

@@ -8,13 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from graphdsl.operands import Operand
-from graphdsl.specs import CompositeOperand, CompositeValue, Spec, TensorSpec, as_symbolic, spec_of
-from ops_defs import nest
-from ops_defs.dtypes import VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import SCALAR, Dim
-from ops_defs.types import TensorType
+from graphdsl.building.operands import Operand
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import SCALAR, Dim
+from graphdsl.ops_defs.types import TensorType
+from graphdsl.values.specs import (
+    CompositeOperand,
+    CompositeValue,
+    Spec,
+    TensorSpec,
+    as_symbolic,
+    spec_of,
+)
 
 if TYPE_CHECKING:
     from graphdsl.data.dataset import Dataset

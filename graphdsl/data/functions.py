@@ -6,14 +6,14 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from graphdsl.building.operands import Operand
+from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import Trace, stem_of, trace_settled
 from graphdsl.data import elements
-from graphdsl.operands import Operand
-from graphdsl.scope import Scope
-from graphdsl.specs import TensorSpec, as_symbolic
-from ops_defs import nest
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.types import TensorType
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.types import TensorType
+from graphdsl.values.specs import TensorSpec, as_symbolic
 
 
 class ElementFunction:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from executor.datasets.iteration import Elements
+from graphdsl.executor.pipeline.iteration import Elements
 
 
 class DatasetIterator:

@@ -10,10 +10,10 @@ from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.combining import Combining
 from graphdsl.data.functions import ElementFunction, step_function, with_dtypes
 from graphdsl.data.selecting import AUTOTUNE, Count
-from graphdsl.specs import TensorSpec
-from ops_defs import nest
-from ops_defs.dtypes import BOOL
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import BOOL
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.values.specs import TensorSpec
 
 _DETERMINISTIC = {None: "default", True: "true", False: "false"}
 

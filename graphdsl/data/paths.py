@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from graphdsl.hints import Text
-from ops_defs import errors
-from ops_defs.filesystem import files, patterns
+from graphdsl.building.hints import Text
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem import files, patterns
 
 OnePath: TypeAlias = Text | os.PathLike[str]
 Paths: TypeAlias = OnePath | Iterable[OnePath]

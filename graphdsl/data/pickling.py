@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from executor.datasets.feeds import Mark
-from executor.datasets.state import from_plain, to_plain
-from executor.initializers import initializers_for
-from executor.tuning import Tuning
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.dataset import Dataset
+from graphdsl.executor.initializers import initializers_for
+from graphdsl.executor.pipeline.feeds import Mark
+from graphdsl.executor.pipeline.state import from_plain, to_plain
+from graphdsl.executor.tuning import Tuning
 from graphdsl.ops import Ops
-from ops_defs.errors import UnimplementedError
-from ops_defs.graph import INIT_OP, Graph
-from ops_defs.ir import Node
+from graphdsl.ops_defs.errors import UnimplementedError
+from graphdsl.ops_defs.graph import INIT_OP, Graph
+from graphdsl.ops_defs.ir import Node
 
 
 def reduce_dataset(dataset: DatasetBase) -> tuple[Any, ...]:

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from executor.datasets.state import Saveable
+from graphdsl.building.operands import Operand
 from graphdsl.building.tracing import stem_of
 from graphdsl.data import elements
-from graphdsl.operands import Operand
-from graphdsl.specs import pack_operands
-from ops_defs import errors, nest
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor, from_python
+from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor, from_python
+from graphdsl.values.specs import pack_operands
 
 if TYPE_CHECKING:
     from graphdsl.ops import Ops

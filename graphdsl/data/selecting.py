@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from typing import Any, Self, TypeAlias
 
-from executor.tuning import Tuning
+from graphdsl.building.hints import Text
+from graphdsl.building.operands import Operand
 from graphdsl.data.base import DatasetBase, all_or_nothing, whole_number
 from graphdsl.data.sharding.copies import Link, Workshop
 from graphdsl.data.sharding.rewrite import Rewrite
-from graphdsl.hints import Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TInt64
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.subsets import check_shard
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs.dtypes import TInt64
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.subsets import check_shard
 
 Count: TypeAlias = int | Operand[TInt64]
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.rules.data import AVOIDABLE_FAULT
-from checker.wiring import Body, Wired
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules.data import AVOIDABLE_FAULT
+from graphdsl.checker.wiring import Body, Wired
 from graphdsl.data_lint.values import Reach, op_of
-from ops_defs.graph import Graph
-from ops_defs.ir import Node
-from ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.mistakes import Mistake, Severity
 
 # What these stages leave of a fault that lies before them.
 _LATER_STAGES = {

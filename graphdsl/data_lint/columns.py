@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from checker.diagnostics import Diagnostic
-from checker.rules.data import HEADER_AS_DATA, UNFIT_COLUMNS
-from executor.formats.csv import CsvDecoder
-from executor.kernels.parsing.csv import csv_columns
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules.data import HEADER_AS_DATA, UNFIT_COLUMNS
 from graphdsl.data_lint.certainty import Problem
 from graphdsl.data_lint.parsers import Trial
-from ops_defs.errors import quote
-from ops_defs.filesystem.files import display_path
+from graphdsl.executor.formats.csv.records import CsvDecoder
+from graphdsl.executor.kernels.parsing.csv import csv_columns
+from graphdsl.ops_defs.errors import quote
+from graphdsl.ops_defs.filesystem.files import display_path
 
 _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from checker.node_types import infer_node
-from checker.wiring import Wired
-from executor.registry import implementation_of
+from graphdsl.checker.node_types import infer_node
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.values import Value, Values, is_constant, op_of
-from ops_defs.context import Surroundings
-from ops_defs.dtypes import STRING
-from ops_defs.errors import OpError
-from ops_defs.ir import Constant
-from ops_defs.limits import MAX_FOLDED_SIZE, MAX_FOLDED_TEXT
-from ops_defs.mistakes import Fault
-from ops_defs.types import TensorType
+from graphdsl.executor.registry import implementation_of
+from graphdsl.ops_defs.context import Surroundings
+from graphdsl.ops_defs.dtypes import STRING
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.ir import Constant
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE, MAX_FOLDED_TEXT
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import TensorType
 
 _MAX_NAMES = 1 << 20  # in one constant
 # The checker folds none of these. Each gives little more than it takes.
@@ -47,7 +48,7 @@ def folded(wired: Wired, inputs: Sequence[Any], around: Surroundings) -> Values:
             implementation = implementation_of(signature.op)
             assert implementation is not None
             return [implementation.bind(signature.attrs)(*signature.inputs.grouped(inputs))]
-        if signature.op.evaluate is None:
+        if not signature.op.trait(Folds):
             return ()
         types = infer_node(wired.node, signature, tuple(map(TensorType.of, inputs)), around)
     except (Fault, OpError, ValueError):  # what is wrong with the node is the checker's to report

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from contextlib import closing
 
-from checker.rules.data import READ_DIFFERENTLY
-from executor.columns import Block, Element
-from executor.datasets.feeds import Feed
+from graphdsl.checker.rules.data import READ_DIFFERENTLY
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.certainty import Problem
 from graphdsl.data_lint.sampling import Sample, bounded_reads
 from graphdsl.data_lint.values import File
-from ops_defs.errors import OpError, ResourceExhaustedError, quote
-from ops_defs.filesystem.files import display_path
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import Block, Element
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.ops_defs.errors import OpError, ResourceExhaustedError, quote
+from graphdsl.ops_defs.filesystem.files import display_path
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
 
 _OWN_ATTRS = "_graphdsl_"
 

@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from checker.diagnostics import Diagnostic
-from checker.rules import data
-from executor.formats.examples import ExampleParser, SequenceExampleParser
-from executor.kernels.parsing.examples import feature_list_specs, feature_specs
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import data
 from graphdsl.data_lint.certainty import Problem
 from graphdsl.data_lint.parsers import Parse, Trial
-from ops_defs.codec import schema
-from ops_defs.errors import DataLossError, quote
-from ops_defs.families.parsing.features import CONTEXT, EXAMPLE, LISTS, Section
-from ops_defs.filesystem.files import display_path
+from graphdsl.executor.formats.example.parser import ExampleParser, SequenceExampleParser
+from graphdsl.executor.kernels.parsing.examples import feature_list_specs, feature_specs
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.errors import DataLossError, quote
+from graphdsl.ops_defs.families.parsing.features import CONTEXT, EXAMPLE, LISTS, Section
+from graphdsl.ops_defs.filesystem.files import display_path
 
 _FEATURE, _FEATURE_LIST = "feature", "feature list"
 _Keys = dict[str, set[bytes]]  # for each of a record's two maps

@@ -7,16 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.wiring import Wired
-from executor.formats.faults import RecordError
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.certainty import Problem, judged
 from graphdsl.data_lint.readers import label_of
 from graphdsl.data_lint.sampling import Sample
 from graphdsl.data_lint.values import File, Reach, Records, Span
-from ops_defs.filesystem.files import display_path
-from ops_defs.mistakes import Mistake
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.ops_defs.filesystem.files import display_path
+from graphdsl.ops_defs.mistakes import Mistake
+from graphdsl.ops_defs.strings import Strings
 
 Parse: TypeAlias = Callable[[Strings], object]
 

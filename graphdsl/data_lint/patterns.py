@@ -8,12 +8,12 @@ from itertools import accumulate
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.rules.data import IDLE_PATTERN, NO_MATCH
-from checker.wiring import Wired
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules.data import IDLE_PATTERN, NO_MATCH
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.values import Reach
-from ops_defs.errors import OpError, quote
-from ops_defs.filesystem import files, patterns
+from graphdsl.ops_defs.errors import OpError, quote
+from graphdsl.ops_defs.filesystem import files, patterns
 
 _MAX_MATCHES = 100_000  # in all, counting the folders on the way
 

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
-from executor.columns import Block
-from executor.datasets.feeds import Feed
-from executor.kernels.readers import OPENERS
-from executor.readers.units import START
-from executor.registry import implementation_of
-from executor.runtime import Runtime
-from executor.tuning import Tuning
 from graphdsl.data_lint.values import File
-from ops_defs.families.queues import both_forms
-from ops_defs.graph import Graph
-from ops_defs.strings import Strings
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.kernels.readers import OPENERS
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.readers.units import START
+from graphdsl.executor.registry import implementation_of
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs.families.queues import both_forms
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.strings import Strings
 
 CSV_DATASETS = ("CSVDataset", "CSVDatasetV2")
 LMDB = ("LMDBDataset", "LMDBReader")

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.report import Report
-from checker.rules.data import MISSING_ASSET
-from checker.wiring import Edge, Wired, Wiring
-from executor.initializers import initializers_for
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.report import Report
+from graphdsl.checker.rules.data import MISSING_ASSET
+from graphdsl.checker.wiring import Edge, Wired, Wiring
 from graphdsl.data_lint.certainty import Exposure
 from graphdsl.data_lint.columns import check_columns
 from graphdsl.data_lint.features import check_features
@@ -24,14 +23,15 @@ from graphdsl.data_lint.sources import Sources, lfs_pointer
 from graphdsl.data_lint.stages import Step
 from graphdsl.data_lint.tracing import STORES, Trace, trace
 from graphdsl.data_lint.values import File, Reach, Records, Value, any_of, is_constant, op_of
-from ops_defs import mistakes
-from ops_defs.errors import OpError
-from ops_defs.filesystem.files import display_path, is_remote
-from ops_defs.graph import Graph
-from ops_defs.ir import Node, Site, node_name
-from ops_defs.mistakes import Fault
-from ops_defs.sharing import can_share, resource_of
-from ops_defs.strings import Strings
+from graphdsl.executor.initializers import initializers_for
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.filesystem.files import display_path, is_remote
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node, Site, node_name
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.strings import Strings
 
 _MAX_NOTES = 5
 

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 
 import attrs
 
-from executor.columns import Block
-from executor.formats.detection import is_pipe
-from executor.formats.reader import record_limit
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.values import File
-from ops_defs import errors
-from ops_defs.filesystem import files
-from ops_defs.strings import Strings
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.formats.common.detection import is_pipe
+from graphdsl.executor.formats.common.reader import record_limit
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.strings import Strings
 
 _MIB = 1 << 20
 _MAX_OPENED = 1000  # files; of any further ones it is only checked that they exist

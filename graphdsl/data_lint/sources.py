@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import attrs
 
-from checker.diagnostics import Diagnostic
-from checker.rules import data
-from checker.wiring import Wired
-from executor.formats.detection import compression_in, read_head
-from executor.formats.streams import HEAD_BYTES
+from graphdsl.checker.diagnostics import Diagnostic
+from graphdsl.checker.rules import data
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.certainty import Exposure, Problem, judged
 from graphdsl.data_lint.columns import header_problem
@@ -23,10 +21,12 @@ from graphdsl.data_lint.sampling import Sample, Sampler
 from graphdsl.data_lint.tracing import Trace
 from graphdsl.data_lint.values import File, Reach
 from graphdsl.data_lint.vocabularies import check_table_file
-from ops_defs import errors
-from ops_defs.encodings import LFS_POINTER, is_lfs_pointer
-from ops_defs.filesystem import files, patterns
-from ops_defs.mistakes import Mistake
+from graphdsl.executor.formats.common.detection import compression_in, read_head
+from graphdsl.executor.formats.common.streams import HEAD_BYTES
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.filesystem import files, patterns
+from graphdsl.ops_defs.mistakes import Mistake
 
 _FIXED_LENGTH = ("FixedLengthRecordDataset", "FixedLengthRecordReader")
 _CHECKSUMMED = ("TFRecord", "LMDB")

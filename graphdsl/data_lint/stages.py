@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from checker.wiring import Wired
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.values import (
     Reach,
     Records,
@@ -19,8 +19,8 @@ from graphdsl.data_lint.values import (
     number_in,
     op_of,
 )
-from ops_defs.ir import FunctionRef
-from ops_defs.strings import Strings
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.strings import Strings
 
 # Past this many, the elements of a dataset are traced as one.
 _MAX_ELEMENTS = 1000

@@ -11,8 +11,8 @@ from functools import cache
 
 import attrs
 
-from checker.inference import Inference, Instance
-from checker.wiring import Body, Edge, Wired, Wiring
+from graphdsl.checker.inference import Inference, Instance
+from graphdsl.checker.wiring import Body, Edge, Wired, Wiring
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.constants import constant_of, folded
 from graphdsl.data_lint.patterns import Matcher, Search
@@ -36,16 +36,16 @@ from graphdsl.data_lint.values import (
     op_of,
     paths_in,
 )
-from ops_defs.dtypes import BOOL, RESOURCE, STRING, VARIANT
-from ops_defs.families.parsing.examples import RECORD_RANKS
-from ops_defs.families.queues import both_forms
-from ops_defs.filesystem import files
-from ops_defs.ir import FunctionRef
-from ops_defs.limits import MAX_CALL_DEPTH, MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault
-from ops_defs.sharing import can_share, resource_of
-from ops_defs.strings import Strings
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.dtypes import BOOL, RESOURCE, STRING, VARIANT
+from graphdsl.ops_defs.families.parsing.examples import RECORD_RANKS
+from graphdsl.ops_defs.families.queues import both_forms
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.limits import MAX_CALL_DEPTH, MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.types import TensorType
 
 _MAX_PASSES = 6  # each takes data through one more variable, queue or iterator
 _MAX_STEPS = 200_000  # nodes that one pass traces inside functions

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
-from checker.wiring import Wired
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
-from ops_defs.types import Types
+from graphdsl.checker.wiring import Wired
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.types import Types
 
 
 class Reach(IntEnum):

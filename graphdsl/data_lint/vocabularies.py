@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from checker.rules import data
-from checker.wiring import Wired
-from executor.formats import streams
-from executor.native.key_index import StringIndex
-from executor.tables.text_files import Fields, split_lines
-from executor.tables.vocabularies import ENCODING_ATTR, STRIP_ATTR, decoded_lines
+from graphdsl.checker.rules import data
+from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.certainty import Problem
 from graphdsl.data_lint.readers import attrs_of
 from graphdsl.data_lint.values import File
-from ops_defs.dtypes import INT64, STRING, DType
-from ops_defs.encodings import LFS_POINTER, byte_order_mark, is_lfs_pointer
-from ops_defs.errors import OpError, quote
-from ops_defs.families.tables.filling import LINE_NUMBER
-from ops_defs.filesystem.files import display_path
-from ops_defs.strings import Offsets, Strings
-from ops_defs.tensors import Tensor
+from graphdsl.executor.formats.common import streams
+from graphdsl.executor.native.key_index import StringIndex
+from graphdsl.executor.tables.text_files import Fields, split_lines
+from graphdsl.executor.tables.vocabularies import ENCODING_ATTR, STRIP_ATTR, decoded_lines
+from graphdsl.ops_defs.dtypes import INT64, STRING, DType
+from graphdsl.ops_defs.encodings import LFS_POINTER, byte_order_mark, is_lfs_pointer
+from graphdsl.ops_defs.errors import OpError, quote
+from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER
+from graphdsl.ops_defs.filesystem.files import display_path
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Tensor
 
 _SHOWN = 20  # of the repeated words, and of the lines of each
 

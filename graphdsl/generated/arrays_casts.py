@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType
+from graphdsl.ops_defs.dtypes import DType
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, AnyU, NumberT, NumberU
+    from graphdsl.building.hints import AnyT, AnyU, NumberT, NumberU
 
 
 class CoreBuilders(Group):

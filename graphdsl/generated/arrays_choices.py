@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graphdsl.building.hints import BoolLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs import dtypes
-from ops_defs.dtypes import DType, TBool, TInt64
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.dtypes import DType, TBool, TInt64
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
 class UniqueOutputs(NamedTuple):

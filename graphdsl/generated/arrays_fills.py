@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TInt32
+from graphdsl.ops_defs.dtypes import TInt32
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, IntT, NumberT
+    from graphdsl.building.hints import AnyT, IntT, NumberT
 
 
 class CoreBuilders(Group):

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import IntLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, TensorLike
-from graphdsl.operands import Operand
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, IntT
+    from graphdsl.building.hints import AnyT, IntT
 
 
 class CoreBuilders(Group):

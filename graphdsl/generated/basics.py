@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import BoolLike, NumberLike, TensorLike, Text
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, NumberLike, TensorLike, Text
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import DType, TBool
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TBool
+from graphdsl.ops_defs.shapes import ShapeLike
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, FloatT
+    from graphdsl.building.hints import AnyT, FloatT
 
 
 class CoreBuilders(Group):

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TextLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TString
+from graphdsl.ops_defs.dtypes import DType, TString
 
 
 class CoreBuilders(Group):

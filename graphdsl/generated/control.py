@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike, Text, TextLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TString
-from ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.dtypes import DType, TString
+from graphdsl.ops_defs.ir import FunctionRef
 
 
 class CoreBuilders(Group):

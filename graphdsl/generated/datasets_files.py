@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import BoolLike, IntLike, TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, IntLike, TensorLike, Text, TextLike
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import TBool, TInt64, TString, TVariant
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import TBool, TInt64, TString, TVariant
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class DataBuilders(Group):

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import IntLike, TensorLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, TensorLike, Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TInt64, TVariant
-from ops_defs.ir import FunctionRef
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TInt64, TVariant
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class DataBuilders(Group):

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import BoolLike, IntLike, TensorLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, IntLike, TensorLike, Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TBool, TInt64, TVariant
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TBool, TInt64, TVariant
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class DataBuilders(Group):

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import IntLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TInt64, TResource, TVariant
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TInt64, TResource, TVariant
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class DataBuilders(Group):

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import IntLike, Text, TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, Text, TextLike
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import DType, TInt32, TInt64, TResource, TString, TVariant
-from ops_defs.ir import FunctionRef
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64, TResource, TString, TVariant
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class DataBuilders(Group):

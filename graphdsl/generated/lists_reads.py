@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graphdsl.building.hints import IntLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TInt32, TInt64, TVariant
+from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64, TVariant
 
 if TYPE_CHECKING:
-    from graphdsl.hints import IntT
+    from graphdsl.building.hints import IntT
 
 
 class TensorListConcatOutputs(NamedTuple):

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graphdsl.building.hints import IntLike, NumberLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, NumberLike
-from graphdsl.operands import Operand
-from ops_defs import dtypes
-from ops_defs.dtypes import DType, TFloat32, TInt32
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.dtypes import DType, TFloat32, TInt32
 
 if TYPE_CHECKING:
-    from graphdsl.hints import IntT, IntU, NumberT
+    from graphdsl.building.hints import IntT, IntU, NumberT
 
 
 class TopKOutputs(NamedTuple):

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import BoolLike, IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TBool
+from graphdsl.ops_defs.dtypes import TBool
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, FloatT, IntT, NumberT
+    from graphdsl.building.hints import AnyT, FloatT, IntT, NumberT
 
 
 class MathBuilders(Group):

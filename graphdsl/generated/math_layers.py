@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import NumberLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import NumberLike, Text
-from graphdsl.operands import Operand
 
 if TYPE_CHECKING:
-    from graphdsl.hints import FloatT, NumberT
+    from graphdsl.building.hints import FloatT, NumberT
 
 
 class MathBuilders(Group):

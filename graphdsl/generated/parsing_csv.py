@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike, Text, TextLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TString
+from graphdsl.ops_defs.dtypes import TString
 
 
 class IoBuilders(Group):

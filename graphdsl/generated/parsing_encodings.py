@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import IntLike, TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, TensorLike, Text, TextLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TInt32, TString
+from graphdsl.ops_defs.dtypes import DType, TInt32, TString
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, NumberT
+    from graphdsl.building.hints import AnyT, NumberT
 
 
 class IoBuilders(Group):

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.building.hints import IntLike, TensorLike, Text
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, TensorLike, Text
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import DType, TBool, TInt32, TResource
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TBool, TInt32, TResource
+from graphdsl.ops_defs.shapes import ShapeLike
 
 
 class IoBuilders(Group):

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graphdsl.building.hints import IntLike, TensorLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, TensorLike, Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TInt64
+from graphdsl.ops_defs.dtypes import TInt64
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, IntT, IntU
+    from graphdsl.building.hints import AnyT, IntT, IntU
 
 
 class RaggedTensorToSparseOutputs(NamedTuple):

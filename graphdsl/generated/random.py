@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs import dtypes
-from ops_defs.dtypes import DType, TInt32
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.dtypes import DType, TInt32
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, FloatT, IntT, IntU, NumberT
+    from graphdsl.building.hints import AnyT, FloatT, IntT, IntU, NumberT
 
 
 class RandomBuilders(Group):

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from graphdsl.building.hints import IntLike, Text, TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, Text, TextLike
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import TInt64, TResource, TString
+from graphdsl.ops_defs.dtypes import TInt64, TResource, TString
 
 
 class ReaderReadOutputs(NamedTuple):

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike, Text, TextLike
-from graphdsl.operands import Operand
-from ops_defs import dtypes
-from ops_defs.dtypes import DType, TInt64, TString
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.dtypes import DType, TInt64, TString
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
 class StringsBuilders(Group):

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from graphdsl.building.hints import IntLike, Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import IntLike, Text, TextLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import TInt32, TInt64, TString
+from graphdsl.ops_defs.dtypes import TInt32, TInt64, TString
 
 if TYPE_CHECKING:
-    from graphdsl.hints import IntT
+    from graphdsl.building.hints import IntT
 
 
 class StringSplitOutputs(NamedTuple):

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graphdsl.building.hints import TensorLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import DType, TInt64, TResource
+from graphdsl.ops_defs.dtypes import DType, TInt64, TResource
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, AnyU
+    from graphdsl.building.hints import AnyT, AnyU
 
 
 class LookupTableExportOutputs(NamedTuple):

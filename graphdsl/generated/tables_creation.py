@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import TensorLike, Text
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike, Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import DType, TResource
-from ops_defs.shapes import ShapeLike
+from graphdsl.ops_defs.dtypes import DType, TResource
+from graphdsl.ops_defs.shapes import ShapeLike
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, AnyU
+    from graphdsl.building.hints import AnyT, AnyU
 
 
 class LookupBuilders(Group):

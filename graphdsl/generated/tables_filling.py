@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphdsl.building.hints import TensorLike, Text, TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike, Text, TextLike
-from graphdsl.operands import Operand, Operation
-from ops_defs.dtypes import TResource, TString, TVariant
+from graphdsl.ops_defs.dtypes import TResource, TString, TVariant
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, AnyU
+    from graphdsl.building.hints import AnyT, AnyU
 
 
 class LookupBuilders(Group):

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from graphdsl.building.hints import BoolLike, IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import CoreBuilders
-from graphdsl.hints import BoolLike, IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs import tensors
-from ops_defs.dtypes import BOOL, FLOAT32, STRING, DType, TBool, TFloat32, TInt32, as_dtype
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import BOOL, FLOAT32, STRING, DType, TBool, TFloat32, TInt32, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape, ShapeError, normalize_axis
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, IntT, IntU, NumberT
+    from graphdsl.building.hints import AnyT, IntT, IntU, NumberT
 
 
 class ArrayOps(CoreBuilders):

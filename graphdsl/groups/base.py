@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphdsl.operands import Operation
-from graphdsl.scope import Scope
+from graphdsl.building.operands import Operation
+from graphdsl.building.scope import Scope
 
 if TYPE_CHECKING:
     from graphdsl.ops import Ops

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from graphdsl.building.hints import BoolLike, IntLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.building.tracing import (
     Trace,
     all_captured,
@@ -15,15 +17,13 @@ from graphdsl.building.tracing import (
     trace_settled,
 )
 from graphdsl.groups.base import Group
-from graphdsl.hints import BoolLike, IntLike
-from graphdsl.operands import Operand, Operation
-from graphdsl.specs import CompositeOperand, as_symbolic, pack_operands
-from ops_defs import nest
-from ops_defs.dtypes import BOOL, TBool, TInt32
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.ir import Function, FunctionRef
-from ops_defs.shapes import as_shape
-from ops_defs.types import TensorType, Types, show
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import BOOL, TBool, TInt32
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.ir import Function, FunctionRef
+from graphdsl.ops_defs.shapes import as_shape
+from graphdsl.ops_defs.types import TensorType, Types, show
+from graphdsl.values.specs import CompositeOperand, as_symbolic, pack_operands
 
 Parameters = ParamSpec("Parameters")
 ResultT = TypeVar("ResultT")

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from graphdsl.building.hints import TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.data import combining, elements, python
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.selecting import Count, seed_pair
 from graphdsl.groups.file_sources import FileSources
-from graphdsl.hints import TextLike
-from graphdsl.operands import Operand
-from graphdsl.specs import TensorSpec, as_symbolic, spec_of
-from ops_defs import nest
-from ops_defs.dtypes import FLOAT32, INT64, VARIANT, DType, TString
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import FLOAT32, INT64, VARIANT, DType, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
 
 _LARGEST, _SMALLEST = 2**63 - 1, -(2**63)
 

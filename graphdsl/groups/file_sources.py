@@ -6,21 +6,21 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from executor.formats.decoding import text_form
-from executor.formats.detection import compression_in
+from graphdsl.building.hints import Text
+from graphdsl.building.operands import Operand
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.csv.layout import SAMPLE_FILES
 from graphdsl.data.csv.plan import CsvOptions, plan_csv
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.paths import Paths, expand
 from graphdsl.data.selecting import Count
+from graphdsl.executor.formats.common.decoding import text_form
+from graphdsl.executor.formats.common.detection import compression_in
 from graphdsl.generated.groups import DataBuilders
-from graphdsl.hints import Text
-from graphdsl.operands import Operand
-from ops_defs.dtypes import INT64, STRING, DType, TString
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.files import check_compression
-from ops_defs.tensors import to_bytes
+from graphdsl.ops_defs.dtypes import INT64, STRING, DType, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.files import check_compression
+from graphdsl.ops_defs.tensors import to_bytes
 
 Files: TypeAlias = Paths | Operand[TString] | Dataset
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import IntLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import ListsBuilders
-from graphdsl.hints import IntLike, TensorLike
-from graphdsl.lists import TensorList, spelt
-from graphdsl.operands import Operand
-from graphdsl.specs import as_symbolic
-from ops_defs.dtypes import DType, TInt32, TInt64
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.resources.lists import TensorList, spelt
+from graphdsl.values.specs import as_symbolic
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
 class ListsOps(ListsBuilders):

@@ -7,31 +7,31 @@ import os
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from executor.tables.kinds import StaticTable
-from executor.tables.vocabularies import check_vocabulary
 from graphdsl.building.arguments import holds_operand
-from graphdsl.episodes import EpisodeTable
+from graphdsl.building.hints import TensorLike, Text
+from graphdsl.building.operands import Operand
+from graphdsl.building.scope import Scope
+from graphdsl.executor.tables.kinds import StaticTable
+from graphdsl.executor.tables.vocabularies import check_vocabulary
 from graphdsl.generated.groups import LookupBuilders
-from graphdsl.hints import TensorLike, Text
-from graphdsl.operands import Operand
-from graphdsl.scope import Scope
-from graphdsl.specs import TensorSpec, as_symbolic
-from graphdsl.tables import UNKNOWN_WORD, MutableTable, Table, Vocabulary, ops_under
-from ops_defs import nest
-from ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType, as_dtype
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.tables.creation import (
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.tables.creation import (
     LIST_DTYPE_ATTR,
     LIST_SHAPE_ATTR,
     missing_in_tensorflow,
 )
-from ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
-from ops_defs.families.tables.handles import TableSpec, TableType
-from ops_defs.shapes import SCALAR
-from ops_defs.tensors import dtype_of, from_python, to_bytes
+from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
+from graphdsl.ops_defs.families.tables.handles import TableSpec, TableType
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.tensors import dtype_of, from_python, to_bytes
+from graphdsl.resources.episodes import EpisodeTable
+from graphdsl.resources.tables import UNKNOWN_WORD, MutableTable, Table, Vocabulary, ops_under
+from graphdsl.values.specs import TensorSpec, as_symbolic
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, AnyU
+    from graphdsl.building.hints import AnyT, AnyU
     from graphdsl.ops import Ops
 
 

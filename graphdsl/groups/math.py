@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from graphdsl.building.hints import BoolLike, IntLike, NumberLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import MathBuilders
-from graphdsl.hints import BoolLike, IntLike, NumberLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import INT64, DType, TBool
+from graphdsl.ops_defs.dtypes import INT64, DType, TBool
 
 if TYPE_CHECKING:
-    from graphdsl.hints import NumberT
+    from graphdsl.building.hints import NumberT
     from graphdsl.ops import Ops
 
 Axis: TypeAlias = Operand[Any] | IntLike

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.features import Feature, Fixed, Ragged, Sparse
+from graphdsl.building.hints import TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.generated.groups import IoBuilders
-from graphdsl.hints import TextLike
-from graphdsl.operands import Operand, Operation
-from graphdsl.ragged import RaggedOperand
-from graphdsl.sparse import SparseOperand
-from ops_defs.catalog import declared_ops
-from ops_defs.declaration import OPS
-from ops_defs.dtypes import INT64, STRING, TString
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.parsing.features import CONTEXT, EXAMPLE, LISTS, is_padded
-from ops_defs.shapes import SCALAR, Shape, ShapeError
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.declaration import OPS
+from graphdsl.ops_defs.dtypes import INT64, STRING, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.parsing.features import CONTEXT, EXAMPLE, LISTS, is_padded
+from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
+from graphdsl.values.features import Feature, Fixed, Ragged, Sparse
+from graphdsl.values.ragged import RaggedOperand
+from graphdsl.values.sparse import SparseOperand
 
 _KINDS = {"sparse": Sparse, "dense": Fixed, "ragged": Ragged}
 _TYPED = ("context_sparse", "feature_list_sparse", "feature_list_dense")

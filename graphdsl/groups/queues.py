@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from graphdsl.building.hints import IntLike, Text, TextLike
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.generated.groups import IoBuilders
 from graphdsl.generated.readers import ReaderReadOutputs, ReaderReadUpToOutputs
 from graphdsl.groups.random import seed_attrs
-from graphdsl.hints import IntLike, Text, TextLike
-from graphdsl.operands import Operand, Operation
-from graphdsl.queues import Queue
-from graphdsl.readers import Reader
-from graphdsl.specs import TensorSpec
-from ops_defs import nest
-from ops_defs.dtypes import INT64, RESOURCE, STRING, DType, TInt64, TResource, TString
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import INT64, RESOURCE, STRING, DType, TInt64, TResource, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.resources.queues import Queue
+from graphdsl.resources.readers import Reader
+from graphdsl.values.specs import TensorSpec
 
 # The LMDB and BigQuery readers only have the older, string kind of handle.
 Handle: TypeAlias = Operand[TResource] | Operand[TString]

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import RaggedBuilders
-from graphdsl.hints import IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from graphdsl.ragged import RaggedOperand, RaggedValue
-from graphdsl.ragged.values import spelled
-from graphdsl.sparse import SparseOperand, zero_of
-from graphdsl.specs import as_symbolic
-from ops_defs.dtypes import INT64, DType, TBool
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape, ShapeLike, as_shape
+from graphdsl.ops_defs.dtypes import INT64, DType, TBool
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
+from graphdsl.values.ragged import RaggedOperand, RaggedValue
+from graphdsl.values.ragged.values import spelled
+from graphdsl.values.sparse import SparseOperand, zero_of
+from graphdsl.values.specs import as_symbolic
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT, NumberT
+    from graphdsl.building.hints import AnyT, NumberT
 
 
 class RaggedOps(RaggedBuilders):

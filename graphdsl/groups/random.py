@@ -5,14 +5,14 @@ from __future__ import annotations
 import numbers
 from typing import TYPE_CHECKING, Any
 
+from graphdsl.building.hints import IntLike, NumberLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import RandomBuilders
-from graphdsl.hints import IntLike, NumberLike, TensorLike
-from graphdsl.operands import Operand
-from ops_defs.dtypes import FLOAT32, DType, as_dtype
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.dtypes import FLOAT32, DType, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 _DEFAULT_GRAPH_SEED = 87654321
 _SEED_MODULUS = 2**31 - 1

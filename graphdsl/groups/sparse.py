@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphdsl.building.hints import IntLike, TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import SparseBuilders
-from graphdsl.hints import IntLike, TensorLike
-from graphdsl.operands import Operand
-from graphdsl.sparse import SparseOperand, SparseValue, zero_of
-from ops_defs.dtypes import INT64, DType, TBool, TInt64
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.values.sparse import SparseOperand, SparseValue, zero_of
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
 class SparseOps(SparseBuilders):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
+from graphdsl.building.hints import Text, TextLike
+from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import StringsBuilders
 from graphdsl.groups.math import Axis, every_axis
-from graphdsl.hints import Text, TextLike
-from graphdsl.operands import Operand
-from graphdsl.ragged import RaggedOperand
-from ops_defs.dtypes import FLOAT32, INT64, STRING, DType, TInt32, TInt64, TString
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import VECTOR
+from graphdsl.ops_defs.dtypes import FLOAT32, INT64, STRING, DType, TInt32, TInt64, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import VECTOR
+from graphdsl.values.ragged import RaggedOperand
 
 if TYPE_CHECKING:
     from graphdsl.ops import Ops

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from graphdsl.building.hints import TensorLike
+from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.hints import TensorLike
-from graphdsl.operands import Operand
-from graphdsl.variables import Variable
-from ops_defs.dtypes import DType, as_dtype
-from ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.ops_defs.dtypes import DType, as_dtype
+from graphdsl.ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.resources.variables import Variable
 
 if TYPE_CHECKING:
-    from graphdsl.hints import AnyT
+    from graphdsl.building.hints import AnyT
 
 
 class VariableOps(Group):

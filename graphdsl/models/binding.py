@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from checker.wiring import Wiring
-from executor.initializers import found_initializers, gathered
 from graphdsl.building.frames import Names
-from ops_defs.codec.models import ModelInfo, asset_path
-from ops_defs.dtypes import RESOURCE, STRING
-from ops_defs.families.tables.creation import ALL_TABLES
-from ops_defs.graph import Graph
-from ops_defs.ir import Constant, Function, Node, node_name
-from ops_defs.sharing import can_share, resource_of
-from ops_defs.tensors import from_python
+from graphdsl.checker.wiring import Wiring
+from graphdsl.executor.initializers import found_initializers, gathered
+from graphdsl.ops_defs.codec.models import ModelInfo, asset_path
+from graphdsl.ops_defs.dtypes import RESOURCE, STRING
+from graphdsl.ops_defs.families.tables.creation import ALL_TABLES
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Constant, Function, Node, node_name
+from graphdsl.ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.tensors import from_python
 
 
 def bind_files(graph: Graph, model: ModelInfo, folder: str) -> None:

@@ -14,21 +14,21 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
-from checker.wiring import Body, Edge, Wired
-from executor.kernels.tables.access import table_behind
+from graphdsl.building.operands import Operand, Operation
+from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import Trace
+from graphdsl.checker.wiring import Body, Edge, Wired
+from graphdsl.executor.kernels.tables.access import table_behind
 from graphdsl.models.state import ModelState
-from graphdsl.operands import Operand, Operation
 from graphdsl.ops import Ops
-from graphdsl.scope import Scope
-from ops_defs import errors
-from ops_defs.dtypes import RESOURCE, DType
-from ops_defs.families.tables.creation import ALL_TABLES
-from ops_defs.graph import Graph
-from ops_defs.ir import Function, FunctionRef, Node
-from ops_defs.sharing import can_share, resource_of
-from ops_defs.signature import Signature
-from ops_defs.types import TensorType
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import RESOURCE, DType
+from graphdsl.ops_defs.families.tables.creation import ALL_TABLES
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Function, FunctionRef, Node
+from graphdsl.ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.types import TensorType
 
 _ODD_IN_NAMES = re.compile(r"^[^A-Za-z0-9]+|[^A-Za-z0-9_./-]")
 _CALL = "StatefulPartitionedCall"

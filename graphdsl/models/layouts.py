@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphdsl.operands import Operand
-from graphdsl.ragged import RaggedOperand, RaggedSpec, RaggedValue
-from graphdsl.sparse import SparseOperand, SparseSpec, SparseValue, as_array
-from graphdsl.specs import CompositeValue, TensorSpec, spec_of
-from ops_defs import tensors
-from ops_defs.codec.models import TensorInfo
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.shapes import Shape
+from graphdsl.building.operands import Operand
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.codec.models import TensorInfo
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.values.ragged import RaggedOperand, RaggedSpec, RaggedValue
+from graphdsl.values.sparse import SparseOperand, SparseSpec, SparseValue, as_array
+from graphdsl.values.specs import CompositeValue, TensorSpec, spec_of
 
 AnySpec = TensorSpec | SparseSpec | RaggedSpec
 Symbolic = Operand[Any] | SparseOperand[Any] | RaggedOperand[Any]

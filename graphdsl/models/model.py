@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from graphdsl.models.embedding import Embedder
 from graphdsl.models.signatures import Signature
 from graphdsl.models.state import ModelState
-from ops_defs import errors
-from ops_defs.loading import load
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.loading import load
 
 
 class NoSuchSignatureError(errors.NotFoundError, KeyError):

@@ -7,16 +7,16 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.arguments import holds_operand
+from graphdsl.building.operands import Operand
+from graphdsl.building.scope import Scope
 from graphdsl.building.sources import user_line
 from graphdsl.models import layouts
 from graphdsl.models.embedding import Embedder
 from graphdsl.models.state import ModelState
-from graphdsl.operands import Operand
-from graphdsl.ragged import RaggedOperand
-from graphdsl.scope import Scope
-from graphdsl.sparse import SparseOperand
-from ops_defs import errors, nest
-from ops_defs.ir import node_name
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.ir import node_name
+from graphdsl.values.ragged import RaggedOperand
+from graphdsl.values.sparse import SparseOperand
 
 if TYPE_CHECKING:
     from graphdsl.models.model import Model

@@ -7,19 +7,19 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from checker.wiring import Wiring
-from executor.kernels.checkpoints import restore
-from executor.registry import implementation_of
-from executor.session import Session
+from graphdsl.checker.wiring import Wiring
+from graphdsl.executor.kernels.checkpoints import restore
+from graphdsl.executor.registry import implementation_of
+from graphdsl.executor.session import Session
 from graphdsl.models import binding
-from ops_defs import errors
-from ops_defs.catalog import declared_ops
-from ops_defs.codec.models import ModelInfo, SignatureInfo
-from ops_defs.graph import Graph
-from ops_defs.ir import Node, split_reference
-from ops_defs.mistakes import Fault
-from ops_defs.sharing import can_share, resource_of
-from ops_defs.tensors import Tensor
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.codec.models import ModelInfo, SignatureInfo
+from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.ir import Node, split_reference
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.sharing import can_share, resource_of
+from graphdsl.ops_defs.tensors import Tensor
 
 # A plan needs no kernel for them.
 _INTERPRETED = ("Const", "Identity", "IdentityN", "NoOp", "PlaceholderWithDefault", "StopGradient")

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from executor.formats.example_writer import FeatureGuard, encode_columns, encode_dicts
-from executor.formats.features import Rows
-from graphdsl.ragged import RaggedValue
-from graphdsl.sparse import SparseValue
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.strings import Strings
-from ops_defs.tensors import to_bytes
+from graphdsl.executor.formats.example.features import Rows
+from graphdsl.executor.formats.example.writer import FeatureGuard, encode_columns, encode_dicts
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import to_bytes
+from graphdsl.values.ragged import RaggedValue
+from graphdsl.values.sparse import SparseValue
 
 _BLOCK_RECORDS = 4096
 _BLOCK_BYTES = 1 << 24

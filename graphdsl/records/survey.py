@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from executor.formats.detection import compression_in
-from executor.formats.records import RecordReader
-from executor.native.example_survey import Tally
 from graphdsl.data.paths import Paths, expand
-from graphdsl.features import Feature, Fixed, Ragged, Sparse
+from graphdsl.executor.formats.common.detection import compression_in
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.executor.native.example_survey import Tally
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import FLOAT32, INT64, STRING, DType
+from graphdsl.ops_defs.strings import Strings
 from graphdsl.records.targets import check_count
-from ops_defs import errors
-from ops_defs.dtypes import FLOAT32, INT64, STRING, DType
-from ops_defs.strings import Strings
+from graphdsl.values.features import Feature, Fixed, Ragged, Sparse
 
 _BLOCK_RECORDS = 1 << 14
 _DTYPES: tuple[DType[Any], ...] = (STRING, FLOAT32, INT64)  # in the order of Feature's fields

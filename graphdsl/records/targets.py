@@ -6,12 +6,12 @@ import os
 import re
 from numbers import Integral
 
+from graphdsl.building.hints import Text
 from graphdsl.data.paths import OnePath
-from graphdsl.hints import Text
-from ops_defs import errors
-from ops_defs.families.datasets.files import check_compression
-from ops_defs.filesystem import files
-from ops_defs.tensors import to_bytes
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.files import check_compression
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.tensors import to_bytes
 
 _SUFFIXES = re.compile(rb"(?<=[^/])(?:\.[A-Za-z][A-Za-z0-9]*)*\Z")
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from executor.formats.record_writer import RecordFileWriter
+from graphdsl.building.hints import Text
 from graphdsl.data.paths import OnePath
-from graphdsl.hints import Text
+from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.strings import Strings
 from graphdsl.records.encoding import Encoder, is_columns, is_listed
 from graphdsl.records.targets import compression_for, shard_paths, target_path
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.filesystem import files
-from ops_defs.strings import Strings
 
 
 def write_records(

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ops_defs import dtypes
-from ops_defs.codec import schema
-from ops_defs.codec.schema import Message
-from ops_defs.codec.tensors import decode_shape, decode_tensor, encode_shape, encode_tensor
-from ops_defs.dtypes import DType
-from ops_defs.errors import ResourceExhaustedError
-from ops_defs.ir import Attrs, Constant, Function, FunctionRef, Node, Parameter, UnsetAttr
-from ops_defs.limits import MAX_GRAPH_NODES
-from ops_defs.shapes import UNKNOWN, Shape
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.schema import Message
+from graphdsl.ops_defs.codec.tensors import decode_shape, decode_tensor, encode_shape, encode_tensor
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import ResourceExhaustedError
+from graphdsl.ops_defs.ir import Attrs, Constant, Function, FunctionRef, Node, Parameter, UnsetAttr
+from graphdsl.ops_defs.limits import MAX_GRAPH_NODES
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape
 
 OUTPUT_SHAPES = "_output_shapes"
 

@@ -10,15 +10,15 @@ from pathlib import PureWindowsPath
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ops_defs import dtypes
-from ops_defs.codec import schema
-from ops_defs.codec.schema import Message
-from ops_defs.codec.tensors import decode_shape, decode_tensor
-from ops_defs.dtypes import DType
-from ops_defs.errors import DataLossError, InvalidArgumentError, quote
-from ops_defs.ir import node_name
-from ops_defs.shapes import UNKNOWN, Shape
-from ops_defs.tensors import Tensor
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.schema import Message
+from graphdsl.ops_defs.codec.tensors import decode_shape, decode_tensor
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import DataLossError, InvalidArgumentError, quote
+from graphdsl.ops_defs.ir import node_name
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape
+from graphdsl.ops_defs.tensors import Tensor
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
@@ -102,7 +102,7 @@ def _meta_graphs(kind: str, message: Message) -> list[Message]:
 
 
 def _read_text(data: bytes) -> list[StoredGraph]:
-    from ops_defs.codec.text import decode, parse_text
+    from graphdsl.ops_defs.codec.text import decode, parse_text
 
     text = decode(data)
     first_field = re.search(r"^[ \t]*(\w+)", text, re.MULTILINE)

@@ -11,9 +11,9 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError, EncodeError
 
-from ops_defs.dtypes import ALL_DTYPES
-from ops_defs.errors import DataLossError, ResourceExhaustedError
-from ops_defs.limits import MAX_MESSAGE_BYTES, MAX_MESSAGE_DEPTH
+from graphdsl.ops_defs.dtypes import ALL_DTYPES
+from graphdsl.ops_defs.errors import DataLossError, ResourceExhaustedError
+from graphdsl.ops_defs.limits import MAX_MESSAGE_BYTES, MAX_MESSAGE_DEPTH
 
 Message = Any  # the classes are made at run time, so mypy cannot know their fields
 

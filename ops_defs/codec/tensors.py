@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ops_defs import dtypes
-from ops_defs.codec.schema import Message, check_size
-from ops_defs.dtypes import STRING, DType
-from ops_defs.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
-from ops_defs.shapes import UNKNOWN, Shape
-from ops_defs.strings import Buffer, Offsets, Strings
-from ops_defs.tensors import Array, Tensor, dtype_of, numpy_dtype, rearrange, zeros
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.codec.schema import Message, check_size
+from graphdsl.ops_defs.dtypes import STRING, DType
+from graphdsl.ops_defs.errors import (
+    InvalidArgumentError,
+    ResourceExhaustedError,
+    UnimplementedError,
+)
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape
+from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, dtype_of, numpy_dtype, rearrange, zeros
 
 MAX_RANK = 64  # numpy's
 MAX_FILLED_BYTES = 1 << 31  # what a short list of values may grow to

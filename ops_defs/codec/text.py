@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from google.protobuf import json_format, text_format
+from google.protobuf import text_format
 
-from ops_defs.codec import schema
-from ops_defs.codec.schema import Message
-from ops_defs.encodings import byte_order_mark
-from ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.schema import Message
+from graphdsl.ops_defs.encodings import byte_order_mark
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 
 _UNMARKED_UTF16 = re.compile(rb"\0?(?:[\s!-~]\0){8}")
 _CONTROL = re.compile(rb"[\x00-\x08]")
@@ -48,10 +48,3 @@ def parse_text(name: str, text: str, *, skip_unknown: bool = False) -> Message:
 
 def to_text(message: Message) -> str:
     return text_format.MessageToString(message)
-
-
-def parse_json(name: str, text: bytes) -> Message:
-    try:
-        return json_format.Parse(text, schema.message_class(name)())
-    except (json_format.ParseError, UnicodeDecodeError) as error:
-        raise InvalidArgumentError(f"not a JSON {name}: {error!s:.300}") from None

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from ops_defs import mistakes
-from ops_defs.attributes import Int, ShapeAttr, String, TensorAttr, Type, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, evaluates, op
-from ops_defs.dtypes import BOOL, FLOATS
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
-from ops_defs.tensors import Array, Tensor
-from ops_defs.types import TensorType, Types
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Int, ShapeAttr, String, TensorAttr, Type, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import BOOL, FLOATS
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.traits import Entrywise, Folds
+from graphdsl.ops_defs.types import TensorType, Types
 
 # Before this GraphDef version, a placeholder with no sizes had any shape.
 _SCALAR_PLACEHOLDERS_SINCE = 22
@@ -109,6 +106,7 @@ def assert_that(c: RuleContext) -> None:
     inputs={"tensor": "T"},
     outputs={"output": "T"},
     attrs={"T": Type(allowed=FLOATS), "message": String()},
+    traits=[Folds, Entrywise],
     builder="check_numerics",
 )
 def check_numerics(c: RuleContext) -> Shape:
@@ -116,19 +114,12 @@ def check_numerics(c: RuleContext) -> Shape:
     return c.shape("tensor")
 
 
-@evaluates("CheckNumerics")
-def _check_numerics(tensor: Array, *, message: bytes) -> Array:
-    if not np.isfinite(tensor).all():
-        found = "NaN" if np.isnan(tensor).any() else "an infinity"
-        raise InvalidArgumentError(f"{message.decode(errors='replace')}: the tensor holds {found}")
-    return tensor
-
-
 @op(
     "EnsureShape",
     inputs={"input": "T"},
     outputs={"output": "T"},
     attrs={"shape": ShapeAttr(), "T": Type()},
+    traits=[Folds],
     builder="ensure_shape",
 )
 def ensure_shape(c: RuleContext) -> TensorType:
@@ -137,10 +128,3 @@ def ensure_shape(c: RuleContext) -> TensorType:
         raise ShapeError("the stated shape has no rank, and TensorFlow cannot import such a node")
     c.shape("input").merge(c.attrs["shape"], "the input's shape and the stated shape")
     return c.input("input").refined(c.attrs["shape"])
-
-
-@evaluates("EnsureShape")
-def _ensure_shape(input: Tensor, *, shape: Shape) -> Tensor:
-    if not shape.admits(input.shape):
-        raise ShapeError(f"wanted shape {shape}, found {Shape(input.shape)}")
-    return input

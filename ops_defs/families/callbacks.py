@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Bool, String, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, AttrSpecs, Effect, op
+from graphdsl.ops_defs.attributes import Bool, String, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, AttrSpecs, Effect, op
 
 CALLBACK_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ops_defs.attributes import Bool, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, op
-from ops_defs.dtypes import STRING
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.shapes import UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.attributes import Bool, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import STRING
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
 
 _INPUTS = {"prefix": STRING, "tensor_names": STRING, "shape_and_slices": STRING}
 _EXTENT = rb"(?:-|\d+,0*[1-9]\d*)"

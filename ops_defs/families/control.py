@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, Func, FuncList, Int, ShapeList, String, Type, TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.declaration import op
-from ops_defs.dtypes import INT32, STRING
-from ops_defs.ir import FunctionRef
-from ops_defs.mistakes import Fault
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
-from ops_defs.types import TensorType, Types, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import (
+    DERIVED,
+    Func,
+    FuncList,
+    Int,
+    ShapeList,
+    String,
+    Type,
+    TypeList,
+)
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import INT32, STRING
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.types import TensorType, Types, show
 
 
 def is_true(condition: Tensor) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import reduce
 
-from ops_defs.attributes import Bool, Int, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Repeated, op
-from ops_defs.dtypes import BOOL, INT32
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Bool, Int, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Repeated, op
+from graphdsl.ops_defs.dtypes import BOOL, INT32
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.types import TensorType
 
 
 @op(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, evaluates, op
-from ops_defs.dtypes import INT32, STRING
-from ops_defs.shapes import SCALAR, VECTOR, Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import INT32, STRING
+from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
+from graphdsl.ops_defs.traits import Folds
 
 
 @op(
@@ -53,6 +52,7 @@ def matching_files(c: RuleContext) -> Shape:
     "ShardedFilename",
     inputs={"basename": STRING, "shard": INT32, "num_shards": INT32},
     outputs={"filename": STRING},
+    traits=[Folds],
     builder="io.sharded_filename",
     doc="The name of one shard, such as `rides-00002-of-00010`.",
 )
@@ -60,24 +60,10 @@ def matching_files(c: RuleContext) -> Shape:
     "ShardedFilespec",
     inputs={"basename": STRING, "num_shards": INT32},
     outputs={"filename": STRING},
+    traits=[Folds],
     builder="io.sharded_filespec",
     doc="The pattern that matches all shards, such as `rides-?????-of-00010`.",
 )
 def sharded_name(c: RuleContext) -> Shape:
     c.expect_scalars("basename", "shard", "num_shards")
     return SCALAR
-
-
-def _sharded(basename: Strings, shard: bytes, num_shards: Tensor) -> Strings:
-    parts = scalar(basename, "basename"), shard, scalar(num_shards, "num_shards")
-    return Strings.scalar(b"%s-%s-of-%05d" % parts)
-
-
-@evaluates("ShardedFilename")
-def _sharded_filename(basename: Strings, shard: Tensor, num_shards: Tensor) -> Strings:
-    return _sharded(basename, b"%05d" % scalar(shard, "shard"), num_shards)
-
-
-@evaluates("ShardedFilespec")
-def _sharded_filespec(basename: Strings, num_shards: Tensor) -> Strings:
-    return _sharded(basename, b"?????", num_shards)

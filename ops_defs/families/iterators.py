@@ -7,21 +7,21 @@ from typing import ClassVar, TypeVar
 
 import attrs
 
-from ops_defs.attributes import DERIVED, Func, Int, ShapeList, String, StringList, TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.declaration import Args, AttrSpecs, Effect, Repeated, op
-from ops_defs.dtypes import INT32, INT64, RESOURCE, STRING, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import DERIVED, Func, Int, ShapeList, String, StringList, TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.declaration import Args, AttrSpecs, Effect, Repeated, op
+from graphdsl.ops_defs.dtypes import INT32, INT64, RESOURCE, STRING, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     DatasetType,
     returned_dataset,
     source_of,
 )
-from ops_defs.families.optionals import optional_of
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.types import HandleType, TensorType, Types, show
+from graphdsl.ops_defs.families.optionals import optional_of
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.types import HandleType, TensorType, Types, show
 
 ITERATOR_MISMATCH = Mistake(
     "GD540",

@@ -7,14 +7,14 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from ops_defs.attributes import TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.declaration import op
-from ops_defs.dtypes import BOOL, VARIANT
-from ops_defs.families.datasets.handles import ELEMENT_ATTRS
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.types import HandleType, TensorType, Types
+from graphdsl.ops_defs.attributes import TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import BOOL, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.types import HandleType, TensorType, Types
 
 EMPTY_OPTIONAL = Mistake(
     "GD541",

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 
 import attrs
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, AttrSpec, Bool, Int, ShapeList, String, TypeList
-from ops_defs.context import HandleT, RuleContext, all_agree
-from ops_defs.declaration import Arg, Effect, Ref, RuleT, op
-from ops_defs.dtypes import BOOL, INT32, INT64, RESOURCE, STRING, DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeError, merge_dims
-from ops_defs.types import HandleType, TensorType, Types, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, AttrSpec, Bool, Int, ShapeList, String, TypeList
+from graphdsl.ops_defs.context import HandleT, RuleContext, all_agree
+from graphdsl.ops_defs.declaration import Arg, Effect, Ref, RuleT, op
+from graphdsl.ops_defs.dtypes import BOOL, INT32, INT64, RESOURCE, STRING, DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.types import HandleType, TensorType, Types, show
 
 QUEUE_DTYPES = Mistake(
     "GD701",

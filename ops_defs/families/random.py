@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Int, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, op
-from ops_defs.dtypes import FLOAT32, FLOATS, INDICES, INT32, INT64, REALS
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.arrays.knowledge import sizes_from
-from ops_defs.shapes import Dim, Shape, ShapeError
+from graphdsl.ops_defs.attributes import Int, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import FLOAT32, FLOATS, INDICES, INT32, INT64, REALS
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.arrays.partial_values import sizes_from
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError
 
 _SEEDS = {"seed": Int(0), "seed2": Int(0)}
 _SEED_TYPE = Type(INT64, allowed=INDICES)

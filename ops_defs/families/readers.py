@@ -8,16 +8,16 @@ from typing import ClassVar
 
 import attrs
 
-from ops_defs import mistakes
-from ops_defs.attributes import AttrSpec, Int, String, StringList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Arg, Effect, Ref, op
-from ops_defs.dtypes import INT64, RESOURCE, STRING
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.families.queues import SHARING, QueueType, handle_to, held_by, in_both_forms
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, VECTOR, Shape
-from ops_defs.types import HandleType, TensorType, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import AttrSpec, Int, String, StringList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Arg, Effect, Ref, op
+from graphdsl.ops_defs.dtypes import INT64, RESOURCE, STRING
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.families.queues import SHARING, QueueType, handle_to, held_by, in_both_forms
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
+from graphdsl.ops_defs.types import HandleType, TensorType, show
 
 READER_QUEUE = Mistake(
     "GD711",

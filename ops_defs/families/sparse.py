@@ -9,17 +9,17 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
-from ops_defs import tensors
-from ops_defs.attributes import Bool, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, evaluates, op
-from ops_defs.dtypes import BOOL, INDICES, INT64, STRING, VARIANT, DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import UNKNOWN, VECTOR, Dim, Shape, ShapeError, merge_dims
-from ops_defs.tensors import Array, Tensor
-from ops_defs.types import HandleType, TensorType, dtypes_agree
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.attributes import Bool, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, op
+from graphdsl.ops_defs.dtypes import BOOL, INDICES, INT64, STRING, VARIANT, DType
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import UNKNOWN, VECTOR, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import HandleType, TensorType, dtypes_agree
 
 DECODED_AS_OTHER = Mistake(
     "GD360",
@@ -60,42 +60,12 @@ def count_and_rank(indices: Shape, values: Shape, dense_shape: Shape) -> tuple[D
     return count, rank
 
 
-def check_parts(indices: Array, values: Tensor, dense_shape: Array) -> None:
-    if (
-        values.ndim != 1
-        or dense_shape.ndim != 1
-        or indices.shape != values.shape + dense_shape.shape
-    ):
-        count_and_rank(Shape(indices.shape), Shape(values.shape), Shape(dense_shape.shape))
-
-
 def dense_dims(sizes: Sequence[Dim] | None, what: str) -> Shape:
     """The shape that a vector spells, in which no size may be left open."""
     known = [size for size in sizes or () if size is not None]
     if min(known, default=0) < 0 or math.prod(known) > _MAX_DENSE_SIZE:
         raise ShapeError(f"{what} must be the sizes of a tensor, but is {list(sizes or ())}")
     return Shape(sizes)
-
-
-def flat_places(indices: Array, dims: Sequence[int], *, must_be_sorted: bool) -> Array:
-    """Where each index lies in the flattened dense tensor."""
-    places: Array
-    try:
-        if indices.size:
-            places = np.ravel_multi_index(tuple(indices.T), dims)
-        else:
-            places = np.zeros(len(indices), np.int64)
-    except ValueError:
-        at = int(((indices < 0) | (indices >= np.array(dims))).any(axis=1).argmax())
-        raise InvalidArgumentError(
-            f"indices[{at}] is {indices[at].tolist()}, which is outside the shape {list(dims)}"
-        ) from None
-    if must_be_sorted and (stalls := places[1:] <= places[:-1]).any():
-        at = int(stalls.argmax()) + 1
-        is_repeated = places[at] == places[at - 1]
-        problem = "is repeated" if is_repeated else "is out of order; use sparse.reorder first"
-        raise InvalidArgumentError(f"indices[{at}] is {indices[at].tolist()}, which {problem}")
-    return places
 
 
 def scattered(values: Tensor, places: Array, default: Tensor, rows: int) -> Tensor:
@@ -113,7 +83,7 @@ def _shapes(c: RuleContext, *names: str) -> list[Shape]:
     return [c.shape(name) for name in names]
 
 
-def _entries_and_rank(indices: Shape, output_shape: Shape, values: Shape) -> tuple[Dim, Dim]:
+def entries_and_rank(indices: Shape, output_shape: Shape, values: Shape) -> tuple[Dim, Dim]:
     dims = indices.with_rank_between(0, 2, "sparse_indices").dims
     count, rank = (None, None) if dims is None else (*dims, 1, 1)[:2]
     length = output_shape.with_rank(1, "output_shape")[0]
@@ -133,6 +103,7 @@ def _entries_and_rank(indices: Shape, output_shape: Shape, values: Shape) -> tup
     },
     outputs={"dense": "T"},
     attrs={"validate_indices": Bool(True), "T": Type(), "Tindices": Type(allowed=INDICES)},
+    traits=[Folds],
     builder="sparse.sparse_to_dense",
 )
 def sparse_to_dense(c: RuleContext) -> Shape:
@@ -140,7 +111,7 @@ def sparse_to_dense(c: RuleContext) -> Shape:
 
     With `validate_indices`, they must be in row order and none may repeat.
     """
-    _, rank = _entries_and_rank(*_shapes(c, "sparse_indices", "output_shape", "sparse_values"))
+    _, rank = entries_and_rank(*_shapes(c, "sparse_indices", "output_shape", "sparse_values"))
     c.expect_scalars("default_value")
     sizes = c.entries("output_shape")
     if sizes is None:
@@ -148,30 +119,12 @@ def sparse_to_dense(c: RuleContext) -> Shape:
     return dense_dims(sizes, "output_shape")
 
 
-@evaluates("SparseToDense")
-def _sparse_to_dense(
-    indices: Array, output_shape: Array, values: Tensor, default: Tensor, *, validate_indices: bool
-) -> Tensor:
-    if (
-        values.ndim != 1
-        or output_shape.ndim != 1
-        or indices.shape != values.shape + output_shape.shape
-    ):
-        sizes = _entries_and_rank(*(Shape(each.shape) for each in (indices, output_shape, values)))
-        indices = indices.reshape(np.array(sizes))
-        values = tensors.rearrange(values, lambda array: np.broadcast_to(array, len(indices)))
-    Shape(default.shape).with_rank(0, "default_value")
-    dims = output_shape.tolist()
-    dense_dims(dims, "output_shape")
-    places = flat_places(indices, dims, must_be_sorted=validate_indices)
-    return tensors.reshape(scattered(values, places, default, math.prod(dims)), dims)
-
-
 @op(
     "SparseReorder",
     inputs={"input_indices": INT64, "input_values": "T", "input_shape": INT64},
     outputs={"output_indices": INT64, "output_values": "T"},
     attrs={"T": Type()},
+    traits=[Folds],
     builder="sparse.sparse_reorder",
 )
 def sparse_reorder(c: RuleContext) -> list[Shape]:
@@ -180,16 +133,7 @@ def sparse_reorder(c: RuleContext) -> list[Shape]:
     return [Shape((count, rank)), Shape((count,))]
 
 
-@evaluates("SparseReorder")
-def _sparse_reorder(indices: Array, values: Tensor, dense_shape: Array) -> tuple[Array, Tensor]:
-    check_parts(indices, values, dense_shape)
-    if not indices.size:
-        return indices, values
-    order = np.lexsort(indices.T[::-1])
-    return indices[order], values[order]
-
-
-def _reshaped_dims(size: int | None, wanted: Sequence[Dim]) -> tuple[Dim, ...]:
+def reshaped_dims(size: int | None, wanted: Sequence[Dim]) -> tuple[Dim, ...]:
     """`wanted` with its -1 filled in, as far as that is known."""
     if wanted.count(-1) > 1:
         raise ShapeError(f"only one size may be -1, but new_shape is {list(wanted)}")
@@ -207,6 +151,7 @@ def _reshaped_dims(size: int | None, wanted: Sequence[Dim]) -> tuple[Dim, ...]:
     "SparseReshape",
     inputs={"input_indices": INT64, "input_shape": INT64, "new_shape": INT64},
     outputs={"output_indices": INT64, "output_shape": INT64},
+    traits=[Folds],
     builder="sparse.sparse_reshape",
 )
 def sparse_reshape(c: RuleContext) -> list[Shape | TensorType]:
@@ -214,40 +159,11 @@ def sparse_reshape(c: RuleContext) -> list[Shape | TensorType]:
     count, shape = c.expect_rank("input_indices", 2)[0], c.expect_rank("new_shape", 1)
     c.expect_rank("input_shape", 1)
     size, wanted = dense_dims(c.entries("input_shape"), "input_shape").size, c.entries("new_shape")
-    dims = None if wanted is None else _reshaped_dims(size, wanted)
+    dims = None if wanted is None else reshaped_dims(size, wanted)
     return [Shape((count, shape[0])), TensorType(INT64, shape, entries=dims)]
 
 
-@evaluates("SparseReshape")
-def _sparse_reshape(indices: Array, old_shape: Array, new_shape: Array) -> tuple[Array, Array]:
-    Shape(indices.shape).with_rank(2, "input_indices")
-    Shape(old_shape.shape).with_rank(1, "input_shape")
-    Shape(new_shape.shape).with_rank(1, "new_shape")
-    size = dense_dims(old_shape.tolist(), "input_shape").size
-    shape = np.array(_reshaped_dims(size, new_shape.tolist()), np.int64)
-    if np.array_equal(shape, old_shape):
-        return indices, shape
-    if not len(indices):
-        return np.zeros((0, len(shape)), np.int64), shape
-    if not size:
-        raise InvalidArgumentError(f"a sparse tensor of size 0 cannot have {len(indices)} entries")
-    merge_dims(indices.shape[1], len(old_shape), "the lengths of an index and of input_shape")
-    rest = indices @ _strides(old_shape)
-    reshaped = np.empty((len(indices), len(shape)), np.int64)
-    for axis, stride in enumerate(_strides(shape)):
-        remainder = np.fmod(
-            rest, stride
-        )  # an index out of bounds is not refused, and keeps its sign
-        reshaped[:, axis], rest = (rest - remainder) // stride, remainder
-    return reshaped, shape
-
-
-def _strides(dims: Array) -> Array:
-    strides: Array = dims.prod() // dims.cumprod()
-    return strides
-
-
-def _fillable(indices: Shape, values: Shape, dense_shape: Shape, default: Shape) -> tuple[Dim, Dim]:
+def fillable(indices: Shape, values: Shape, dense_shape: Shape, default: Shape) -> tuple[Dim, Dim]:
     default.with_rank(0, "default_value")
     count, rank = count_and_rank(indices, values, dense_shape)
     if rank == 0:
@@ -265,6 +181,7 @@ def _fillable(indices: Shape, values: Shape, dense_shape: Shape, default: Shape)
         "reverse_index_map": INT64,
     },
     attrs={"T": Type()},
+    traits=[Folds],
     builder="sparse.sparse_fill_empty_rows",
 )
 def sparse_fill_empty_rows(c: RuleContext) -> list[Shape]:
@@ -272,26 +189,9 @@ def sparse_fill_empty_rows(c: RuleContext) -> list[Shape]:
 
     It also gives which rows those were, and the new place of each old entry.
     """
-    count, rank = _fillable(*_shapes(c, "indices", "values", "dense_shape", "default_value"))
+    count, rank = fillable(*_shapes(c, "indices", "values", "dense_shape", "default_value"))
     rows = dense_dims((c.entries("dense_shape") or (None,))[:1], "dense_shape")
     return [Shape((None, rank)), VECTOR, rows, Shape((count,))]
-
-
-@evaluates("SparseFillEmptyRows")
-def _sparse_fill_empty_rows(
-    indices: Array, values: Tensor, dense_shape: Array, default: Tensor
-) -> tuple[Array, Tensor, Array, Array]:
-    _fillable(*(Shape(each.shape) for each in (indices, values, dense_shape, default)))
-    dims = dense_shape[:1].tolist()
-    dense_dims(dims, "dense_shape")
-    rows = flat_places(indices[:, :1], dims, must_be_sorted=False)
-    is_empty = np.bincount(rows, minlength=dims[0]) == 0
-    added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
-    added[:, 0] = np.flatnonzero(is_empty)
-    unsorted = np.concatenate([indices, added])
-    order = np.argsort(unsorted[:, 0], kind="stable")
-    places = np.argsort(order)[: len(indices)]
-    return unsorted[order], scattered(values, places, default, len(order)), is_empty, places
 
 
 # ---- Serialized forms. Their kernels are the executor's.

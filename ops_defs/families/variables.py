@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import attrs
 
-from ops_defs.attributes import DERIVED, Bool, ShapeAttr, String, StringList, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, Effect, Ref, op
-from ops_defs.dtypes import BOOL, NUMBERS, QUANTIZED, RESOURCE, DType
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, UNKNOWN, Shape
-from ops_defs.types import HandleType, TensorType
+from graphdsl.ops_defs.attributes import DERIVED, Bool, ShapeAttr, String, StringList, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, Effect, Ref, op
+from graphdsl.ops_defs.dtypes import BOOL, NUMBERS, QUANTIZED, RESOURCE, DType
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape
+from graphdsl.ops_defs.types import HandleType, TensorType
 
 VARIABLE_MISMATCH = Mistake(
     "GD311",

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import weakref
 
-from ops_defs.filesystem import files
+from graphdsl.ops_defs.filesystem import files
 
 _PIECE_BYTES = 1 << 22
 

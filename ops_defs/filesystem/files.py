@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ops_defs import errors
-from ops_defs.filesystem import patterns, web
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem import patterns, web
 
 _SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]+://")
 _URL_WITH_QUERY = re.compile(rb"https?://.*\?")

@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 import graphdsl as gd
-from ops_defs.catalog import declared_ops
-from ops_defs.dtypes import DType
-from ops_defs.ir import Constant, FunctionRef, UnsetAttr
-from ops_defs.shapes import Shape
-from ops_defs.tensors import from_python, to_python
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.ir import Constant, FunctionRef, UnsetAttr
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import from_python, to_python
 
 DTYPES = [gd.int32, gd.int64, gd.float32, gd.float64, gd.bool, gd.string]
 DEVICES = ["/device:CPU:0", "/device:CPU:1", "/cpu:2", "/job:localhost", "/device:CPU", "cpu"]

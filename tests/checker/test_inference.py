@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from checker.rules import all_mistakes
-from ops_defs.ir import Constant, Function, Node, Parameter
-from ops_defs.shapes import Shape
+from graphdsl.checker.rules import all_mistakes
+from graphdsl.ops_defs.ir import Constant, Function, Node, Parameter
+from graphdsl.ops_defs.shapes import Shape
 from tests.support import add, evaluate, findings, traced
 
 

@@ -4,8 +4,8 @@ import attrs
 import pytest
 
 import graphdsl as gd
-from checker.rules import all_mistakes, all_rules
-from ops_defs.catalog import declared_ops
+from graphdsl.checker.rules import all_mistakes, all_rules
+from graphdsl.ops_defs.catalog import declared_ops
 from tests.checker.twins import TWINS, negated
 
 COMMAND_TESTS = Path(__file__).parents[1] / "graphdsl"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.tensors import dtype_of, from_python
+from graphdsl.ops_defs.tensors import dtype_of, from_python
 from tests.checker.mutations import DAMAGE, DTYPES, SLIPS, filled, mutated
 from tests.checker.twins import TWINS
 

@@ -1,8 +1,8 @@
 import pytest
 
 import graphdsl as gd
-from ops_defs.ir import Node
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.shapes import Shape
 from tests.checker.twins import requeued_batch
 from tests.support import fails
 

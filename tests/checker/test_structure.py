@@ -2,8 +2,8 @@ import pytest
 from attrs import evolve
 
 import graphdsl as gd
-from ops_defs.ir import FunctionRef, Node
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.ir import FunctionRef, Node
+from graphdsl.ops_defs.shapes import Shape
 from tests.support import add, fails, findings
 
 

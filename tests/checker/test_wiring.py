@@ -1,7 +1,7 @@
 import pytest
 
 import graphdsl as gd
-from ops_defs.ir import Node
+from graphdsl.ops_defs.ir import Node
 from tests.support import findings
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 import graphdsl as gd
-from ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
-from ops_defs.ir import Function, FunctionRef, Node
-from ops_defs.limits import MAX_CALL_DEPTH
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
+from graphdsl.ops_defs.ir import Function, FunctionRef, Node
+from graphdsl.ops_defs.limits import MAX_CALL_DEPTH
+from graphdsl.ops_defs.shapes import Shape
 from tests.support import add
 
 TWINS = []

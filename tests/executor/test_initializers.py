@@ -1,5 +1,5 @@
 import graphdsl as gd
-from executor.initializers import found_initializers, initializers_for
+from graphdsl.executor.initializers import found_initializers, initializers_for
 from tests.support import add, traced
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 import graphdsl as gd
-from executor.formats.faults import RecordError
-from executor.origins import Origins
-from graphdsl.features import Fixed
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.executor.origins import Origins
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.values.features import Fixed
 from tests.records import example, write_records
 from tests.support import TUNINGS, fails, traced
 

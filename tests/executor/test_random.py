@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 import pytest
 
-from executor.random import RandomStream, SeedGenerator
-from ops_defs.errors import InvalidArgumentError
+from graphdsl.executor.random import RandomStream, SeedGenerator
+from graphdsl.ops_defs.errors import InvalidArgumentError
 
 
 def shuffled(stream, size, buffer_size, step):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.ir import Node
+from graphdsl.ops_defs.ir import Node
 from tests.support import fails, plain
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
-from executor.tensor_lists import ListKind, ListValue
-from ops_defs.shapes import SCALAR
+from graphdsl.executor.tensor_lists import ListKind, ListValue
+from graphdsl.ops_defs.shapes import SCALAR
 
 KIND = ListKind(gd.int32, SCALAR)
 CHANGES = st.tuples(st.sampled_from(["push", "pop", "set", "extend"]), st.integers(0, 99))

@@ -1,6 +1,6 @@
 import pytest
 
-from executor.trie import WIDTH, Trie
+from graphdsl.executor.trie import WIDTH, Trie
 
 
 @pytest.mark.parametrize("size", [0, 1, WIDTH, WIDTH + 1, WIDTH**2, WIDTH**2 + 1])

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor.tuning import portion
-from ops_defs import nest
+from graphdsl.executor.tuning import portion
+from graphdsl.ops_defs import nest
 from tests.records import example, write_records
 from tests.support import fails
 

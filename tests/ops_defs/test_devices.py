@@ -1,7 +1,7 @@
 import pytest
 
-from ops_defs.devices import parse_device
-from ops_defs.mistakes import Fault
+from graphdsl.ops_defs.devices import parse_device
+from graphdsl.ops_defs.mistakes import Fault
 
 
 @pytest.mark.parametrize(

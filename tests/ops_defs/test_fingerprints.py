@@ -1,5 +1,5 @@
 import graphdsl as gd
-from ops_defs.fingerprints import fingerprint
+from graphdsl.ops_defs.fingerprints import fingerprint
 
 
 def digest(ops, factor=2, batch=3):

@@ -1,6 +1,6 @@
 from collections import namedtuple
 
-from ops_defs import nest
+from graphdsl.ops_defs import nest
 from tests.support import fails
 
 Pair = namedtuple("Pair", "second first")

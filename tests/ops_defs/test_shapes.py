@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
-from ops_defs.shapes import Shape, ShapeError, as_shape
+from graphdsl.ops_defs.shapes import Shape, ShapeError, as_shape
 
 sizes = st.lists(st.integers(0, 3), max_size=3).map(tuple)
 

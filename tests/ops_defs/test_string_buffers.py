@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ops_defs import string_buffers
+from graphdsl.ops_defs import string_buffers
 
 
 @pytest.mark.parametrize("container", [list, lambda items: np.array(items[::-1], object)[::-1]])

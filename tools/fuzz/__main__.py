@@ -17,15 +17,19 @@ from pathlib import Path
 from tools.fuzz.targets import TARGETS
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLDERS = ("ops_defs", "checker", "executor", "graphdsl", "tools")
+LAYERS = ("ops_defs", "checker", "executor")
+FOLDERS = (*LAYERS, "graphdsl", "tools")
 FILES = ("setup.py", "pyproject.toml", "README.md")
 SANITIZE = "-fsanitize=address -fno-omit-frame-pointer"
 
 
 def build(scratch: Path) -> None:
-    built = shutil.ignore_patterns("*.so", "__pycache__")
+    built = shutil.ignore_patterns("*.so", "__pycache__", *LAYERS)
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, scratch / folder, ignore=built, dirs_exist_ok=True)
+    for layer in LAYERS:
+        if not (link := scratch / "graphdsl" / layer).exists():
+            link.symlink_to(scratch / layer)
     for file in FILES:
         shutil.copy2(ROOT / file, scratch)
     subprocess.run(

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from executor.formats.sorted_tables import FOOTER_BYTES, MAGIC
-from executor.native.record_framing import masked_checksum
-from ops_defs.codec import schema
-from ops_defs.codec.schema import Message
-from ops_defs.codec.tensors import encode_shape
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, dtype_of
+from graphdsl.executor.formats.checkpoint.sorted_tables import FOOTER_BYTES, MAGIC
+from graphdsl.executor.native.record_framing import masked_checksum
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.schema import Message
+from graphdsl.ops_defs.codec.tensors import encode_shape
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, dtype_of
 
 _ENTRIES_PER_BLOCK = 3
 

@@ -7,13 +7,13 @@ from random import Random
 
 import numpy as np
 
-from executor.formats.checkpoints import part_key
-from executor.formats.records import encode_records
-from ops_defs import dtypes
-from ops_defs.codec import schema
-from ops_defs.codec.tensors import encode_tensor
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
+from graphdsl.executor.formats.checkpoint.reader import part_key
+from graphdsl.executor.formats.tfrecord.reader import encode_records
+from graphdsl.ops_defs import dtypes
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.tensors import encode_tensor
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
 from tools.fuzz import checkpoint_builder as builder
 
 COMPRESSIONS = {b"": 0, b"GZIP": 31, b"ZLIB": 15}

@@ -14,12 +14,12 @@ from random import Random
 from typing import Any
 
 import graphdsl as gd
-from executor.datasets.iteration import Elements, _digest
-from executor.formats.records import encode_records
-from executor.steps import time_limit
-from ops_defs import errors
-from ops_defs.codec import schema
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.tfrecord.reader import encode_records
+from graphdsl.executor.pipeline.iteration import Elements, _digest
+from graphdsl.executor.scheduling.deadlines import time_limit
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.strings import Strings
 from tools.fuzz.inputs import EXTREMES, mutate
 
 # A state may rightly ask to pass over 2**62 elements. That is no hang if a timeout ends it.

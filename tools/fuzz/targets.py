@@ -13,22 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import graphdsl as gd
-from executor.formats.checkpoints import Checkpoint
-from executor.formats.csv import Column, CsvDecoder, CsvReader
-from executor.formats.damaged_records import Skipped, SkippingRecordReader
-from executor.formats.example_writer import encode_columns
-from executor.formats.examples import ExampleParser, FeatureSpec, SequenceExampleParser
-from executor.formats.features import Fixed, FixedSteps, Listed, Padded, Rows
-from executor.formats.lines import LineReader
-from executor.formats.reader import Reader
-from executor.formats.records import RecordReader
-from executor.native.example_survey import Tally
-from executor.native.number_parsing import parse_numbers
-from ops_defs import errors
-from ops_defs.codec import schema
-from ops_defs.codec.tensors import decode_tensor
-from ops_defs.strings import Strings
-from ops_defs.tensors import to_python
+from graphdsl.executor.formats.checkpoint.reader import Checkpoint
+from graphdsl.executor.formats.common.reader import Reader
+from graphdsl.executor.formats.csv.records import Column, CsvDecoder, CsvReader
+from graphdsl.executor.formats.example.features import Fixed, FixedSteps, Listed, Padded, Rows
+from graphdsl.executor.formats.example.parser import (
+    ExampleParser,
+    FeatureSpec,
+    SequenceExampleParser,
+)
+from graphdsl.executor.formats.example.writer import encode_columns
+from graphdsl.executor.formats.plain.lines import LineReader
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.executor.formats.tfrecord.salvage import Skipped, SkippingRecordReader
+from graphdsl.executor.native.example_survey import Tally
+from graphdsl.executor.native.number_parsing import parse_numbers
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.tensors import decode_tensor
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import to_python
 from tools.fuzz import inputs, states
 
 _SMALL = 10_000  # elements; larger tensors may be views of one value

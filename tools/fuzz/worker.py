@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from ops_defs.errors import OpError
+from graphdsl.ops_defs.errors import OpError
 from tools.fuzz.targets import TARGETS, Target
 
 HANG_SECONDS = 20

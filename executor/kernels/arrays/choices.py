@@ -1,4 +1,4 @@
-"""Picking by value, or by a condition, in each element of a block."""
+"""Picking entries by value, or by a condition."""
 
 from __future__ import annotations
 
@@ -6,19 +6,68 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, broadcasting
-from executor.columns import Column, Jagged, as_jagged
-from executor.kernels.arrays.views import first_of, frame_of
-from executor.registry import Kernel, block_rule
-from ops_defs.dtypes import DType
-from ops_defs.families.arrays.choices import comparable, first_appearances
-from ops_defs.rows import lengths_of, row_ids
+from graphdsl.executor.blocks.columns import Column, Jagged, as_jagged
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.arrays.views import first_of, frame_of
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.arrays.choices import selected
+from graphdsl.ops_defs.rows import lengths_of, row_ids
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor
 
-block_rule("SelectV2")(broadcasting)
+
+@kernel("Select")
+def _select_rows(condition: Array, t: Tensor, e: Tensor) -> Tensor:
+    if not condition.shape == t.shape == e.shape:
+        selected(Shape(condition.shape), Shape(t.shape), Shape(e.shape))
+        condition = condition.reshape(condition.shape + (1,) * (t.ndim - condition.ndim))
+    return _select(condition, t, e)
+
+
+@kernel("SelectV2")
+def _select(condition: Array, t: Tensor, e: Tensor) -> Tensor:
+    try:
+        if type(t) is np.ndarray and t.ndim:
+            return np.where(condition, t, e)
+        return tensors.combine([t, e], lambda pair: np.where(condition, *pair))
+    except ValueError:
+        shapes = f"{Shape(condition.shape)}, {Shape(t.shape)} and {Shape(e.shape)}"
+        raise ShapeError(f"shapes {shapes} cannot be broadcast together") from None
+
+
+@kernel("Where")
+def _where(input: Array) -> Array:
+    Shape(input.shape).with_rank_between(1, None, "input")
+    return np.argwhere(input)
+
+
+@kernel("Unique")
+def _unique(x: Tensor, *, out_idx: DType[Any]) -> tuple[Tensor, Array]:
+    Shape(x.shape).with_rank(1, "x")
+    firsts, places = first_appearances(comparable(x))
+    return x[firsts], places.astype(out_idx.numpy)
+
+
+def comparable(x: Tensor) -> Array:
+    """A vector of numbers that are equal where the elements of `x` are."""
+    if not isinstance(x, Strings):
+        return np.asarray(x)
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in x.items()], np.int64)
+
+
+def first_appearances(x: Array) -> tuple[Array, Array]:
+    """Where each distinct value first stands, and for each entry which of those it equals."""
+    _, firsts, inverse = np.unique(x, return_index=True, return_inverse=True, equal_nan=False)
+    order = np.argsort(firsts)
+    return firsts[order], np.argsort(order)[inverse]
 
 
 @block_rule("Select")
-def _select_rows(run: Kernel, condition: Batched, t: Batched, e: Batched) -> Column | None:
+def _select_rows_on_block(run: Kernel, condition: Batched, t: Batched, e: Batched) -> Column | None:
     frame = frame_of([condition, t, e], keeps_rows=first_of(condition).ndim > 0)
     if frame is None:
         return None
@@ -30,7 +79,7 @@ def _select_rows(run: Kernel, condition: Batched, t: Batched, e: Batched) -> Col
 
 
 @block_rule("Where")
-def _where(run: Kernel, input: Column) -> Jagged | None:
+def _where_on_block(run: Kernel, input: Column) -> Jagged | None:
     if (jagged := as_jagged(input)) is None:
         return None
     found = run(jagged.values)
@@ -40,7 +89,9 @@ def _where(run: Kernel, input: Column) -> Jagged | None:
 
 
 @block_rule("Unique")
-def _unique(run: Kernel, x: Column, *, out_idx: DType[Any]) -> tuple[Jagged, Jagged] | None:
+def _unique_on_block(
+    run: Kernel, x: Column, *, out_idx: DType[Any]
+) -> tuple[Jagged, Jagged] | None:
     if (jagged := as_jagged(x)) is None or jagged.values.ndim != 1:
         return None
     distinct, codes = first_appearances(comparable(jagged.values))

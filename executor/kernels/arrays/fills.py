@@ -1,12 +1,15 @@
-"""Making one tensor for each element of a block."""
+"""Making tensors from a shape, a range or indices."""
 
 from __future__ import annotations
 
+from functools import singledispatch
+from typing import Any
+
 import numpy as np
 
-from executor.block_rules import Batched, by_entry, count_of, is_uniform
-from executor.columns import Column, Dense, Jagged
-from executor.kernels.arrays.views import (
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import (
     enumerated,
     first_of,
     frame_of,
@@ -14,13 +17,62 @@ from executor.kernels.arrays.views import (
     numbers_of,
     side_by_side,
 )
-from executor.registry import Kernel, block_rule
-from ops_defs import tensors
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.errors import InternalError
+from graphdsl.ops_defs.families.arrays.fills import one_hot_shape, range_size
+from graphdsl.ops_defs.families.arrays.partial_values import expect_sizes, vector
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Opaque, Tensor, scalar
+
+
+@kernel("Fill")
+def _fill(dims: Array, value: Tensor) -> Tensor:
+    sizes = vector(dims, "dims") if dims.ndim else [dims.item()]
+    expect_sizes(sizes, "dims")
+    if value.shape not in ((), (1,)):
+        raise ShapeError(f"value must be a scalar, but has shape {Shape(value.shape)}")
+    return tensors.rearrange(value, lambda array: np.full(sizes, array.reshape(())))
+
+
+@kernel("Range")
+def _range(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
+    return start + np.arange(range_size(start, limit, delta)).astype(start.dtype) * delta
+
+
+@singledispatch
+def zeros_for(x: Tensor) -> Tensor:
+    """What `ZerosLike` gives. Each kind of variant that has zeros registers them here."""
+    dtype = tensors.dtype_of(x)
+    if isinstance(x, Opaque):
+        raise InternalError(f"{x.noun} has no zeros")
+    if dtype.is_handle:
+        raise ShapeError(f"a variant x must be a scalar, but has shape {Shape(x.shape)}")
+    return tensors.zeros(x.shape, dtype)
+
+
+@kernel("ZerosLike")
+def _zeros_like(x: Tensor) -> Tensor:
+    return zeros_for(x)
+
+
+@kernel("OnesLike")
+def _ones_like(x: Array) -> Array:
+    return np.ones(x.shape, x.dtype)
+
+
+@kernel("OneHot")
+def _one_hot(indices: Array, depth: Array, on_value: Any, off_value: Any, *, axis: int) -> Tensor:
+    count = scalar(depth, "depth")
+    one_hot_shape(Shape(indices.shape), count, axis)
+    for name, value in (("on_value", on_value), ("off_value", off_value)):
+        Shape(value.shape).with_rank(0, name)
+    is_on = np.moveaxis(indices[..., np.newaxis] == np.arange(count), -1, axis)
+    return tensors.combine([on_value, off_value], lambda pair: np.where(is_on, *pair))
+
 
 # Below this, the distance between two bounds fits in an int64.
 _SAFE_BOUND = 1 << 61
-
-block_rule("ZerosLike", "OnesLike")(by_entry())
 
 
 def filled(dims: Batched, value: Batched) -> Column | None:
@@ -43,12 +95,12 @@ def filled(dims: Batched, value: Batched) -> Column | None:
 
 
 @block_rule("Fill")
-def _fill(run: Kernel, dims: Batched, value: Batched) -> Column | None:
+def _fill_on_block(run: Kernel, dims: Batched, value: Batched) -> Column | None:
     return filled(dims, value)
 
 
 @block_rule("Range")
-def _range(run: Kernel, *bounds: Batched) -> Jagged | None:
+def _range_on_block(run: Kernel, *bounds: Batched) -> Jagged | None:
     dtype, count = first_of(bounds[0]).dtype, count_of(bounds)
     if dtype.kind != "i":
         return None
@@ -63,7 +115,7 @@ def _range(run: Kernel, *bounds: Batched) -> Jagged | None:
 
 
 @block_rule("OneHot")
-def _one_hot(run: Kernel, indices: Batched, *others: Batched, axis: int) -> Column | None:
+def _one_hot_on_block(run: Kernel, indices: Batched, *others: Batched, axis: int) -> Column | None:
     if not all(map(is_uniform, others)):
         return None
     if (frame := frame_of([indices], keeps_rows=axis != 0)) is None:

@@ -1,23 +1,84 @@
-"""Picking by index from the elements of a block, or by their indices from one tensor."""
+"""Picking entries by index."""
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from executor.block_rules import Batched, as_column, by_entry, count_of, is_uniform
-from executor.columns import Column
-from executor.kernels.arrays.views import Frame, first_of, frame_of, runs_of
-from executor.registry import Kernel, block_rule
-from ops_defs.families.arrays.gathers import gathered
-from ops_defs.rows import lengths_of, row_ids
-from ops_defs.shapes import normalize_axis
-from ops_defs.tensors import Array, Tensor, scalar
+from graphdsl.executor.blocks.columns import Column
+from graphdsl.executor.blocks.rules import Batched, as_column, by_entry, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import Frame, first_of, frame_of, runs_of
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.arrays.gathers import (
+    batch_rank,
+    expect_in_range,
+    gathered_nd,
+    gathered_shape,
+)
+from graphdsl.ops_defs.rows import lengths_of, row_ids
+from graphdsl.ops_defs.shapes import Shape, normalize_axis
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+
+
+@kernel("Gather", "GatherV2")
+def _gather(params: Tensor, indices: Array, axis: Tensor = None, *, batch_dims: int = 0) -> Tensor:
+    along = normalize_axis(0 if axis is None else scalar(axis, "axis"), params.ndim)
+    return gathered(params, indices, along, batch_rank(batch_dims, indices.ndim))
+
+
+def gathered(params: Tensor, indices: Array, axis: int, batch_dims: int = 0) -> Tensor:
+    """A gather whose `axis` and `batch_dims` are counted from the front."""
+    before, size, after = params.shape[:axis], params.shape[axis], params.shape[axis + 1 :]
+    if batch_dims:
+        gathered_shape(Shape(params.shape), Shape(indices.shape), axis, batch_dims)
+    dims = (*before, *indices.shape[batch_dims:], *after)
+    if 0 in dims:
+        return _empty(params, dims)
+    expect_in_range(indices, size)
+    if not batch_dims:
+        return tensors.rearrange(params, lambda array: array.take(indices, axis))
+    batches, outer = math.prod(before[:batch_dims]), math.prod(before[batch_dims:])
+    rows = np.arange(batches * outer).reshape(batches, outer, 1) * size
+    rows = rows + indices.reshape(batches, 1, -1)
+    return tensors.rearrange(params, lambda a: a.reshape(-1, *after).take(rows, 0).reshape(dims))
+
+
+def _empty(like: Tensor, dims: tuple[int, ...]) -> Tensor:
+    return tensors.rearrange(like, lambda array: np.empty(dims, array.dtype))
+
+
+@kernel("GatherNd")
+def _gather_nd(params: Tensor, indices: Array, *, bad_indices_policy: bytes) -> Tensor:
+    dims = gathered_nd(Shape(params.shape), Shape(indices.shape)).known_dims or ()
+    if 0 in indices.shape[:-1]:
+        return _empty(params, dims)
+    if not params.size:
+        raise InvalidArgumentError(f"cannot gather from params of shape {Shape(params.shape)}")
+    sizes = np.array(params.shape[: indices.shape[-1]], np.int64)
+    if bad_indices_policy != b"IGNORE":
+        expect_in_range(indices, sizes)
+        return _at_coordinates(params, indices, dims)
+    is_inside = np.asarray(((indices >= 0) & (indices < sizes)).all(axis=-1))
+    found = _at_coordinates(params, indices * is_inside[..., np.newaxis], dims)
+    keep = is_inside.reshape(is_inside.shape + (1,) * (len(dims) - is_inside.ndim))
+    zero = tensors.zeros((), tensors.dtype_of(params))
+    return tensors.combine([found, zero], lambda pair: np.where(keep, *pair))
+
+
+def _at_coordinates(params: Tensor, indices: Array, dims: tuple[int, ...]) -> Tensor:
+    if not indices.shape[-1]:
+        return tensors.rearrange(params, lambda array: np.broadcast_to(array, dims))
+    return params[tuple(np.moveaxis(indices, -1, 0))]
+
 
 _by_index = by_entry(1)
 
 
 @block_rule("Gather", "GatherV2")
-def _gather(
+def _gather_on_block(
     run: Kernel, params: Batched, indices: Batched, *axis: Batched, batch_dims: int = 0
 ) -> Column | None:
     if not all(map(is_uniform, axis)):
@@ -56,7 +117,7 @@ def _pooled(params: Batched, indices: Batched) -> tuple[Frame, Tensor, Array] | 
 
 
 @block_rule("GatherNd")
-def _gather_nd(run: Kernel, params: Batched, indices: Batched) -> Column | None:
+def _gather_nd_on_block(run: Kernel, params: Batched, indices: Batched) -> Column | None:
     rank = first_of(indices).ndim
     frame = frame_of([as_column(indices, count_of([params, indices]))], keeps_rows=rank > 1)
     if frame is None or not rank or not frame.tensors[0].shape[-1]:

@@ -1,14 +1,16 @@
-"""Joining, splitting and enlarging the elements of a block."""
+"""Joining, splitting and enlarging tensors."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, count_of, is_uniform
-from executor.columns import Column, Dense, Jagged
-from executor.kernels.arrays.views import (
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import (
     Frame,
     Runs,
     enumerated,
@@ -19,12 +21,93 @@ from executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from executor.registry import Kernel, block_rule
-from ops_defs import tensors
-from ops_defs.families.arrays.knowledge import lone
-from ops_defs.rows import splits_of
-from ops_defs.shapes import normalize_axis
-from ops_defs.tensors import Array, scalar
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.families.arrays.joins import (
+    common_shape,
+    concatenated,
+    equal_parts,
+    padded,
+    stated_parts,
+    tiled,
+    unstacked,
+)
+from graphdsl.ops_defs.families.arrays.partial_values import (
+    expect_sizes,
+    lone,
+    vector,
+)
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.shapes import Shape, normalize_axis
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+
+
+@kernel("ConcatV2")
+def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
+    along = lone(axis, "axis")
+    try:
+        return tensors.concatenate(values, along)
+    except ValueError:
+        concatenated([Shape(each.shape) for each in values], along)
+        raise
+
+
+@kernel("Pack")
+def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
+    if len({each.shape for each in values}) > 1:
+        common_shape([Shape(each.shape) for each in values])
+    if along := normalize_axis(axis, values[0].ndim + 1):
+        return tensors.combine(values, lambda arrays: np.stack(arrays, along))
+    return tensors.stack(values)
+
+
+@kernel("Unpack")
+def _unstack(value: Tensor, *, num: int, axis: int) -> list[Tensor]:
+    unstacked(Shape(value.shape), num, axis)
+    before = (slice(None),) * (axis % value.ndim)
+    return [value[(*before, index)] for index in range(num)]
+
+
+@kernel("Split")
+def _split(split_dim: Array, value: Tensor, *, num_split: int) -> list[Tensor]:
+    axis = normalize_axis(scalar(split_dim, "split_dim"), value.ndim)
+    return _parts(value, axis, equal_parts(num_split, value.shape[axis]))
+
+
+@kernel("SplitV")
+def _split_v(value: Tensor, size_splits: Array, split_dim: Array, *, num_split: int) -> list[Any]:
+    axis = normalize_axis(lone(split_dim, "split_dim"), value.ndim)
+    sizes = stated_parts(vector(size_splits, "size_splits"), num_split, value.shape[axis])
+    return _parts(value, axis, sizes)
+
+
+def _parts(value: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
+    before = (slice(None),) * axis
+    return [value[(*before, slice(*span))] for span in pairwise(accumulate(sizes, initial=0))]
+
+
+@kernel("Tile")
+def _tile(input: Tensor, multiples: Array) -> Tensor:
+    times = vector(multiples, "multiples")
+    tiled(Shape(input.shape), Shape(expect_sizes(times, "multiples")))
+    return tensors.rearrange(input, lambda array: np.tile(array, times))
+
+
+@kernel("Pad", "PadV2")
+def _pad(input: Tensor, paddings: Array, constant_values: Tensor = None) -> Tensor:
+    amounts = paddings.ravel().tolist()
+    dims = padded(Shape(input.shape), Shape(paddings.shape), amounts).known_dims or ()
+    if constant_values is None:
+        constant_values = tensors.zeros((), tensors.dtype_of(input))
+    Shape(constant_values.shape).with_rank(0, "constant_values")
+    inside = tuple(slice(at, at + size) for at, size in zip(amounts[::2], input.shape, strict=True))
+
+    def surround(arrays: Sequence[Array]) -> Array:
+        result = np.full(dims, arrays[1])
+        result[inside] = arrays[0]
+        return result
+
+    return tensors.combine([input, constant_values], surround)
 
 
 def _along(values: Sequence[Batched], axis: int, added: int = 0) -> tuple[Frame, int] | None:
@@ -35,7 +118,7 @@ def _along(values: Sequence[Batched], axis: int, added: int = 0) -> tuple[Frame,
 
 
 @block_rule("ConcatV2")
-def _concat(run: Kernel, values: Sequence[Batched], axis: Batched) -> Column | None:
+def _concat_on_block(run: Kernel, values: Sequence[Batched], axis: Batched) -> Column | None:
     if isinstance(axis, Column):
         return None
     stated = lone(axis, "axis")
@@ -59,7 +142,7 @@ def _end_to_end(values: Sequence[Batched]) -> Column | None:
 
 
 @block_rule("Pack")
-def _stack(run: Kernel, values: Sequence[Batched], *, axis: int) -> Column | None:
+def _stack_on_block(run: Kernel, values: Sequence[Batched], *, axis: int) -> Column | None:
     if (found := _along(values, axis, added=1)) is None:
         return None
     frame, along = found
@@ -67,7 +150,7 @@ def _stack(run: Kernel, values: Sequence[Batched], *, axis: int) -> Column | Non
 
 
 @block_rule("Unpack")
-def _unstack(run: Kernel, value: Column, *, axis: int) -> list[Column] | None:
+def _unstack_on_block(run: Kernel, value: Column, *, axis: int) -> list[Column] | None:
     if (found := _along([value], axis)) is None:
         return None
     frame, along = found
@@ -75,7 +158,7 @@ def _unstack(run: Kernel, value: Column, *, axis: int) -> list[Column] | None:
 
 
 @block_rule("Split")
-def _split(run: Kernel, split_dim: Batched, value: Batched) -> list[Column] | None:
+def _split_on_block(run: Kernel, split_dim: Batched, value: Batched) -> list[Column] | None:
     if not is_uniform(split_dim) or not (found := _along([value], scalar(split_dim, "split_dim"))):
         return None
     frame, along = found
@@ -83,7 +166,9 @@ def _split(run: Kernel, split_dim: Batched, value: Batched) -> list[Column] | No
 
 
 @block_rule("SplitV")
-def _split_v(run: Kernel, value: Batched, sizes: Batched, axis: Batched) -> list[Column] | None:
+def _split_v_on_block(
+    run: Kernel, value: Batched, sizes: Batched, axis: Batched
+) -> list[Column] | None:
     if isinstance(sizes, Column) or isinstance(axis, Column):
         return None
     if (found := _along([value], lone(axis, "split_dim"))) is None:
@@ -103,7 +188,7 @@ def _per_axis(input: Batched, amounts: Batched, *dims: int) -> tuple[Runs, Array
 
 
 @block_rule("Tile")
-def _tile(run: Kernel, input: Batched, multiples: Batched) -> Column | None:
+def _tile_on_block(run: Kernel, input: Batched, multiples: Batched) -> Column | None:
     if isinstance(input, Dense) and is_uniform(multiples):
         return Dense(run(input.tensor, np.concatenate([[1], multiples])))
     if (found := _per_axis(input, multiples)) is None:
@@ -115,7 +200,9 @@ def _tile(run: Kernel, input: Batched, multiples: Batched) -> Column | None:
 
 
 @block_rule("Pad", "PadV2")
-def _pad(run: Kernel, input: Batched, paddings: Batched, *filler: Batched) -> Column | None:
+def _pad_on_block(
+    run: Kernel, input: Batched, paddings: Batched, *filler: Batched
+) -> Column | None:
     if not all(map(is_uniform, filler)):
         return None
     if isinstance(input, Dense) and is_uniform(paddings):

@@ -1,4 +1,4 @@
-"""Slicing the elements of a block. Along their first axis, each may have bounds of its own."""
+"""Slicing. In a block, each element may have bounds of its own along its first axis."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, count_of, is_uniform
-from executor.columns import Column, Dense, Jagged, as_dense
-from executor.kernels.arrays.views import (
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense
+from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import (
     Runs,
     enumerated,
     first_of,
@@ -19,24 +19,86 @@ from executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from executor.registry import Kernel, block_rule
-from ops_defs.families.arrays.knowledge import vector
-from ops_defs.families.arrays.slices import (
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.families.arrays.partial_values import vector
+from graphdsl.ops_defs.families.arrays.slices import (
     Masks,
     Position,
     Role,
     common_length,
     distinct_axes,
-    index_item,
+    expect_stride,
     positions,
+    slice_sizes,
+    strided_shape,
 )
-from ops_defs.strings import Offsets
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
+
+
+@kernel("Slice")
+def _slice(input: Tensor, begin: Array, size: Array) -> Tensor:
+    starts = vector(begin, "begin")
+    sizes = slice_sizes(Shape(input.shape), starts, vector(size, "size"))
+    index = tuple(slice(at, at + count) for at, count in zip(starts, sizes, strict=True))
+    return input[index] if index else input
+
+
+def index_item(
+    position: Position, begin: Sequence[int], end: Sequence[int], strides: Sequence[int]
+) -> int | slice | None:
+    """A position as Python writes it between brackets."""
+    role, at, has_begin, has_end = position
+    if role is Role.NEW_AXIS:
+        return None
+    if at < 0:
+        return slice(None)
+    if (stride := strides[at]) <= 0:
+        expect_stride(position, stride)
+    if role is Role.INDEX:
+        return begin[at]
+    return slice(begin[at] if has_begin else None, end[at] if has_end else None, stride)
+
+
+@kernel("StridedSlice")
+def _strided_slice(
+    input: Tensor,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Tensor:
+    masks = Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
+    bounds = vector(begin, "begin"), vector(end, "end"), vector(strides, "strides")
+    stated = positions(common_length(*bounds), masks, input.ndim)
+    index = tuple([index_item(position, *bounds) for position in stated])
+    try:
+        return (np.asarray(input) if isinstance(input, Opaque) else input)[index]
+    except IndexError:
+        strided_shape(Shape(input.shape), *bounds, masks)
+        raise
+
+
+@kernel("ReverseV2")
+def _reverse(tensor: Tensor, axis: Array) -> Tensor:
+    if not tensor.ndim or not tensor.size:
+        return tensor
+    axes = distinct_axes(vector(axis, "axis"), tensor.ndim)
+    return tensors.rearrange(tensor, lambda array: np.flip(array, axes))
+
 
 _ALL = slice(None)
 
 
 @block_rule("Slice")
-def _slice(run: Kernel, input: Batched, begin: Batched, size: Batched) -> Column | None:
+def _slice_on_block(run: Kernel, input: Batched, begin: Batched, size: Batched) -> Column | None:
     if isinstance(input, Dense) and is_uniform([begin, size]):
         return Dense(run(input.tensor, np.concatenate([[0], begin]), np.concatenate([[-1], size])))
     count = count_of([input, begin, size])
@@ -55,7 +117,7 @@ def _slice(run: Kernel, input: Batched, begin: Batched, size: Batched) -> Column
 
 
 @block_rule("StridedSlice")
-def _strided_slice(
+def _strided_slice_on_block(
     run: Kernel, input: Batched, *bounds: Batched, keywords: Mapping[str, Any]
 ) -> Column | None:
     masks = Masks(*[keywords[name] for name in Masks._fields])
@@ -121,7 +183,7 @@ def _ranges(
 
 
 @block_rule("ReverseV2")
-def _reverse(run: Kernel, tensor: Batched, axis: Batched) -> Column | None:
+def _reverse_on_block(run: Kernel, tensor: Batched, axis: Batched) -> Column | None:
     if isinstance(axis, Column) or (frame := frame_of([tensor], keeps_rows=True)) is None:
         return None
     axes = distinct_axes(vector(axis, "axis"), first_of(tensor).ndim)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executor.block_rules import Batched, as_column, count_of
-from executor.columns import Column, Dense, Jagged, as_dense, as_jagged
-from ops_defs.rows import counted_from, row_ids, splits_of
-from ops_defs.strings import Offsets
-from ops_defs.tensors import Array, Tensor
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.ops_defs.rows import counted_from, row_ids, splits_of
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Array, Tensor
 
 
 def first_of(value: Batched) -> Tensor:

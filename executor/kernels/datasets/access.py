@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from executor.datasets.declared import Declared
-from executor.datasets.stages import as_stage
-from executor.registry import kernel
-from ops_defs.dtypes import DType
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.stages import as_stage
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _LARGEST_COUNT = 2**63 - 1
 _MODERATE_EFFORT = b"\x08\x02"  # a `CardinalityOptions` whose only field has this value

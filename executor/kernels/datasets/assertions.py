@@ -7,18 +7,18 @@ from collections.abc import Iterator
 
 import attrs
 
-from executor.columns import Block, Element
-from executor.datasets.feeds import Feed
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.kernels.datasets.hints import PassOn
-from ops_defs import errors
-from ops_defs.codec.graphs import decode_attr
-from ops_defs.codec.text import parse_text
-from ops_defs.families.datasets.access import check_index
-from ops_defs.families.datasets.handles import INFINITE, show_count
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import Block, Element
+from graphdsl.executor.kernels.datasets.hints import PassOn
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.codec.graphs import decode_attr
+from graphdsl.ops_defs.codec.text import parse_text
+from graphdsl.ops_defs.families.datasets.access import check_index
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, show_count
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 def _texts(transformations: Strings) -> list[str]:

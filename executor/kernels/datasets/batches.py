@@ -8,20 +8,20 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Element
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from executor.kernels.datasets.maps import Map
-from executor.kernels.datasets.sources import Indexed
-from executor.kernels.datasets.windows import Window
-from ops_defs import errors
-from ops_defs.families.datasets.access import check_index
-from ops_defs.families.datasets.batches import batch_count, check_batch_size
-from ops_defs.families.datasets.handles import UNCOUNTED
-from ops_defs.families.datasets.maps import check_parallelism
-from ops_defs.shapes import ShapeError
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.kernels.datasets.maps import Map
+from graphdsl.executor.kernels.datasets.sources import Indexed
+from graphdsl.executor.kernels.datasets.windows import Window
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.access import check_index
+from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
+from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
+from graphdsl.ops_defs.families.datasets.maps import check_parallelism
+from graphdsl.ops_defs.shapes import ShapeError
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 @attrs.define

@@ -10,17 +10,17 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, ClassVar
 
-from executor.columns import EMPTY_BLOCK, Block, Element
-from executor.datasets.cache_files import SUFFIX, CacheReader, CacheWriter
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.holding import Pile
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from executor.registry import kernel
-from executor.resources import Resource
-from ops_defs import errors
-from ops_defs.families.datasets.access import check_index
-from ops_defs.filesystem import files
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.compaction import Pile
+from graphdsl.executor.kernels.datasets.cache_files import SUFFIX, CacheReader, CacheWriter
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.resources import Resource
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.access import check_index
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 # The cache files that are being written, by process and path.
 _WRITERS: weakref.WeakValueDictionary[tuple[int, bytes], CacheWriter] = (

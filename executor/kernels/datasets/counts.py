@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import attrs
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from ops_defs import errors
-from ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 @attrs.define

@@ -7,23 +7,23 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from executor.columns import Element
-from executor.datasets.feeds import Feed
-from executor.datasets.stages import ElementCursor, Stage, as_stage, dataset_kernel
-from executor.encodings import EncodedRagged, SparsePart, variants
-from executor.formats.examples import ExampleParser
-from executor.formats.faults import RecordError
-from executor.kernels.parsing.examples import feature_specs, section_outputs
-from executor.kernels.parsing.layouts import OneCall
-from executor.origins import Origins
-from executor.runtime import Runtime
-from ops_defs import errors, tensors
-from ops_defs.families.datasets.examples import order_by_key
-from ops_defs.families.datasets.maps import check_parallelism
-from ops_defs.families.parsing.features import EXAMPLE, Section
-from ops_defs.ir import Site
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, describe, scalar
+from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.blocks.packed_columns import EncodedRagged, SparsePart, variants
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.executor.formats.example.parser import ExampleParser
+from graphdsl.executor.kernels.parsing.examples import feature_specs, section_outputs
+from graphdsl.executor.kernels.parsing.layouts import OneCall
+from graphdsl.executor.origins import Origins
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import ElementCursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.ops_defs import errors, tensors
+from graphdsl.ops_defs.families.datasets.examples import order_by_key
+from graphdsl.ops_defs.families.datasets.maps import check_parallelism
+from graphdsl.ops_defs.families.parsing.features import EXAMPLE, Section
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, describe, scalar
 
 
 @attrs.define

@@ -7,27 +7,27 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.feeds import Feed
-from executor.datasets.files import FileCursor, ReaderT
-from executor.datasets.sheets import SheetColumns, SheetRows
-from executor.datasets.stages import Cursor, Stage, State, dataset_kernel
-from executor.formats.csv import CsvDecoder, CsvReader
-from executor.formats.damaged_records import SkippingRecordReader, warn_of
-from executor.formats.decoding import DecodedLineReader
-from executor.formats.detection import compression_in
-from executor.formats.fixed_length import FixedLengthReader
-from executor.formats.lines import LineReader
-from executor.formats.record_writer import RecordFileWriter
-from executor.formats.records import RecordReader
-from executor.formats.sheet_cells import CellForm, SheetColumn
-from executor.formats.sheets import Dialect, SheetForm, SheetReader
-from executor.kernels.files import listed_paths
-from executor.kernels.parsing.csv import csv_columns
-from executor.registry import kernel
-from executor.runtime import Runtime
-from ops_defs import errors
-from ops_defs.families.datasets.files import (
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.formats.common.decoding import DecodedLineReader
+from graphdsl.executor.formats.common.detection import compression_in
+from graphdsl.executor.formats.csv.records import CsvDecoder, CsvReader
+from graphdsl.executor.formats.csv.sheet_cells import CellForm, SheetColumn
+from graphdsl.executor.formats.csv.sheet_reader import Dialect, SheetForm, SheetReader
+from graphdsl.executor.formats.plain.fixed_length import FixedLengthReader
+from graphdsl.executor.formats.plain.lines import LineReader
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.executor.formats.tfrecord.salvage import SkippingRecordReader, warn_of
+from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
+from graphdsl.executor.kernels.datasets.file_cursor import FileCursor, ReaderT
+from graphdsl.executor.kernels.datasets.sheet_cursor import SheetColumns, SheetRows
+from graphdsl.executor.kernels.files import listed_paths
+from graphdsl.executor.kernels.parsing.csv import csv_columns
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.files import (
     COMPRESSIONS,
     CSV_SIZES,
     FIXED_SIZES,
@@ -37,10 +37,10 @@ from ops_defs.families.datasets.files import (
     check_offsets,
     check_size,
 )
-from ops_defs.filesystem import files
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, describe, scalar
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, describe, scalar
 
 _NO_COMPRESSION = Strings.scalar(b"")
 

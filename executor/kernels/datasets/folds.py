@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from executor.columns import EMPTY_BLOCK, Block, Element
-from executor.datasets.declared import Declared
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.pacing import Pace
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from executor.registry import Waits, kernel
-from executor.steps import check_deadline
-from ops_defs import errors
-from ops_defs.dtypes import DType
-from ops_defs.families.datasets.handles import UNCOUNTED
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.block_sizing import Pace
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.registry import Waits, kernel
+from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor
 
 
 class Scan(Cursor):

@@ -9,13 +9,13 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from executor.columns import Element
-from executor.datasets.feeds import INTERRUPTIONS
-from executor.datasets.stages import ElementCursor, Stage, State, dataset_kernel
-from executor.functions import Closure, Routine
-from executor.steps import check_deadline
-from ops_defs import errors
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS
+from graphdsl.executor.pipeline.stages import ElementCursor, Stage, State, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.tensors import Tensor
 
 
 @attrs.frozen

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Element
-from executor.datasets.applying import Applier
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.holding import detached_block
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from executor.kernels.datasets.windows import Window
-from ops_defs import errors
-from ops_defs.families.datasets.grouping import check_window_size
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Offsets
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.compaction import detached_block
+from graphdsl.executor.kernels.datasets.windows import Window
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.map_runner import Applier
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.grouping import check_window_size
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def _integer(tensor: Tensor, attr: str) -> int:

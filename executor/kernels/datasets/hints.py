@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import attrs
 
-from executor.columns import Block
-from executor.datasets.feeds import Feed
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel, passing
-from ops_defs import errors
-from ops_defs.families.datasets.hints import check_threads
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import (
+    Cursor,
+    Stage,
+    State,
+    as_stage,
+    dataset_kernel,
+    passing,
+)
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.hints import check_threads
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 @attrs.define

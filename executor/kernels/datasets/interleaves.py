@@ -6,15 +6,20 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from executor.datasets.feeds import Feed
-from executor.datasets.interleaving import LONGEST_TURN, Form, Interleave, dataset_from
-from executor.datasets.stages import Stage, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from ops_defs import errors
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
-from ops_defs.families.datasets.interleaves import check_cycle
-from ops_defs.families.datasets.maps import AUTOTUNE
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.kernels.datasets.interleave_cursor import (
+    LONGEST_TURN,
+    Form,
+    Interleave,
+    dataset_from,
+)
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import Stage, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
+from graphdsl.ops_defs.families.datasets.interleaves import check_cycle
+from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _CORES_PER_DATASET = 3  # what TensorFlow reckons with when it chooses a cycle length
 

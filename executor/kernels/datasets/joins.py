@@ -9,18 +9,18 @@ from itertools import accumulate
 
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Dense, Element
-from executor.datasets.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from ops_defs import errors
-from ops_defs.dtypes import INT64
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
-from ops_defs.families.datasets.joins import count_concatenated, count_zipped
-from ops_defs.rows import splits_of
-from ops_defs.shapes import ShapeError
-from ops_defs.strings import Offsets
-from ops_defs.tensors import Tensor, describe
-from ops_defs.types import show
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import INT64
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
+from graphdsl.ops_defs.families.datasets.joins import count_concatenated, count_zipped
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.shapes import ShapeError
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Tensor, describe
+from graphdsl.ops_defs.types import show
 
 
 class SideBySide(Cursor):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.stages import Cursor, Stage, State, dataset_kernel
-from executor.formats.reader import Position
-from executor.kernels.files import listed_paths
-from executor.readers.lmdb import Entries
-from ops_defs.errors import OpError
-from ops_defs.strings import Strings
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.formats.common.reader import Position
+from graphdsl.executor.kernels.files import listed_paths
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.readers.lmdb import Entries
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.strings import Strings
 
 
 class Databases(Cursor):

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from executor.columns import Block
-from executor.datasets.declared import Declared
-from executor.functions import Closure, Routine
-from executor.registry import kernel
-from executor.runtime import Runtime
-from executor.steps import check_deadline
-from ops_defs import tensors
-from ops_defs.dtypes import DType
-from ops_defs.families.datasets.rebatching import row_count
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.datasets.rebatching import row_count
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def _applied(function: Closure, rows: Block, *, at_once: bool) -> Block:

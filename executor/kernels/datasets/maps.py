@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Element
-from executor.datasets.applying import Applier
-from executor.datasets.feeds import Feed
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from ops_defs import errors
-from ops_defs.dtypes import BOOL
-from ops_defs.families.datasets.handles import UNCOUNTED
-from ops_defs.families.datasets.maps import check_parallelism
-from ops_defs.tensors import Array, Tensor, describe, dtype_of, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.map_runner import Applier
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import BOOL
+from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
+from graphdsl.ops_defs.families.datasets.maps import check_parallelism
+from graphdsl.ops_defs.tensors import Array, Tensor, describe, dtype_of, scalar
 
 
 class _RanOutError(errors.OutOfRangeError):

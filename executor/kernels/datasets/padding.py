@@ -8,25 +8,25 @@ from itertools import pairwise
 import attrs
 import numpy as np
 
-from executor.columns import Block, Column, Dense, Element, Jagged, Loose, as_jagged
-from executor.datasets.feeds import Feed
-from executor.datasets.pacing import Pace
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.encodings import SparseColumn
-from executor.kernels.datasets.batches import Batch
-from ops_defs import tensors
-from ops_defs.errors import OpError
-from ops_defs.families.datasets.batches import batch_count, check_batch_size
-from ops_defs.families.datasets.padding import (
+from graphdsl.executor.blocks.block_sizing import Pace
+from graphdsl.executor.blocks.columns import Block, Column, Dense, Element, Jagged, Loose, as_jagged
+from graphdsl.executor.blocks.packed_columns import SparseColumn
+from graphdsl.executor.kernels.datasets.batches import Batch
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
+from graphdsl.ops_defs.families.datasets.padding import (
     LONGEST,
     check_fit,
     check_one_component,
     check_padding,
     check_target,
 )
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array, Tensor, dtype_of, scalar
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, dtype_of, scalar
 
 Target = tuple[int, ...]
 

@@ -8,15 +8,22 @@ import weakref
 
 import attrs
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.feeds import Feed, Mark
-from executor.datasets.reading_ahead import ReadAhead
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel, passing
-from executor.kernels.datasets.hints import PassOn
-from executor.runtime import Runtime
-from executor.steps import Lifetime
-from ops_defs.families.datasets.prefetches import check_prefetched
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.kernels.datasets.hints import PassOn
+from graphdsl.executor.pipeline.feeds import Feed, Mark
+from graphdsl.executor.pipeline.stages import (
+    Cursor,
+    Stage,
+    State,
+    as_stage,
+    dataset_kernel,
+    passing,
+)
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.scheduling.deadlines import Lifetime
+from graphdsl.executor.scheduling.read_ahead import ReadAhead
+from graphdsl.ops_defs.families.datasets.prefetches import check_prefetched
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 # All in seconds.
 _HANDOVER = 2e-4  # about what it costs to pass a block between threads

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.interleaving import dataset_from
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from executor.functions import Closure, Routine
-from executor.kernels.datasets.joins import SideBySide, expect_alike
-from ops_defs import errors
-from ops_defs.families.datasets.races import by_branch, check_ratio, common_count
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.kernels.datasets.interleave_cursor import dataset_from
+from graphdsl.executor.kernels.datasets.joins import SideBySide, expect_alike
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.races import by_branch, check_ratio, common_count
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 class Stopwatch:

@@ -9,22 +9,22 @@ from typing import Any
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Column, Element
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.stages import Cursor, ElementCursor, Stage, as_stage, dataset_kernel
-from ops_defs import tensors
-from ops_defs.dtypes import DType
-from ops_defs.families.datasets.rebatching import (
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Element
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, ElementCursor, Stage, as_stage, dataset_kernel
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.datasets.rebatching import (
     check_batch_sizes,
     check_replicas,
     first_size,
     row_count,
     unbatched_count,
 )
-from ops_defs.rows import splits_of
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.strings import Offsets
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 @attrs.define

@@ -8,19 +8,19 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from executor.columns import Block
-from executor.datasets.epochs import Epochs
-from executor.datasets.feeds import Feed
-from executor.datasets.shuffling import ShuffleByElement, ShuffleByRounds
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from executor.kernels.datasets.counts import Repeat
-from executor.random import Positions, RandomStream
-from executor.registry import kernel
-from executor.resources import Resource
-from ops_defs.families.datasets.counts import count_repeated
-from ops_defs.families.datasets.handles import INFINITE
-from ops_defs.families.datasets.shuffles import check_buffer_size, check_passes
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.kernels.datasets.counts import Repeat
+from graphdsl.executor.kernels.datasets.shuffle_buffers import ShuffleByElement, ShuffleByRounds
+from graphdsl.executor.pipeline.epochs import Epochs
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.random import Positions, RandomStream
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.resources import Resource
+from graphdsl.ops_defs.families.datasets.counts import count_repeated
+from graphdsl.ops_defs.families.datasets.handles import INFINITE
+from graphdsl.ops_defs.families.datasets.shuffles import check_buffer_size, check_passes
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 class NoSeedGenerator(Resource):

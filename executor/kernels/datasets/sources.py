@@ -8,16 +8,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Dense, Jagged
-from executor.datasets.declared import Declared
-from executor.datasets.stages import Cursor, Stage, dataset_kernel
-from executor.runtime import Runtime
-from executor.tuning import Tuning
-from ops_defs import errors
-from ops_defs.dtypes import INT64, DType
-from ops_defs.families.datasets.sources import range_length, sparse_rank
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.tensors import Array, Tensor, dtype_of, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Jagged
+from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.stages import Cursor, Stage, dataset_kernel
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import INT64, DType
+from graphdsl.ops_defs.families.datasets.sources import range_length, sparse_rank
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Tensor, dtype_of, scalar
 
 
 @attrs.define

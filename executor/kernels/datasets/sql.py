@@ -14,17 +14,17 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block
-from executor.datasets.pacing import Pace
-from executor.datasets.stages import Cursor, Stage, State, dataset_kernel
-from executor.runtime import Runtime
-from executor.steps import check_deadline, seconds_left
-from ops_defs import errors
-from ops_defs.dtypes import FLOAT64, STRING, DType
-from ops_defs.families.datasets.sql import check_driver
-from ops_defs.filesystem.copies import LocalCopy
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.block_sizing import Pace
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import FLOAT64, STRING, DType
+from graphdsl.ops_defs.families.datasets.sql import check_driver
+from graphdsl.ops_defs.filesystem.copies import LocalCopy
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _STEPS_BETWEEN_CHECKS = 50_000
 _READING = (

@@ -8,24 +8,24 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Column, Dense
-from executor.datasets.applying import Applier
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.holding import Pile
-from executor.datasets.stages import Cursor, Stage, State, as_stage, dataset_kernel
-from executor.functions import Routine
-from executor.kernels.datasets.maps import Predicate, verdicts
-from executor.native.key_index import IntIndex, StringIndex
-from ops_defs import errors
-from ops_defs.families.datasets.subsets import (
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
+from graphdsl.executor.blocks.compaction import Pile
+from graphdsl.executor.kernels.datasets.maps import Predicate, verdicts
+from graphdsl.executor.native.key_index import IntIndex, StringIndex
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.map_runner import Applier
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.plan.functions import Routine
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.families.datasets.subsets import (
     SHARD_HINT,
     check_comparable,
     check_shard,
     checked_turn,
     count_in_shard,
 )
-from ops_defs.strings import Offsets, Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
 class Shard(Cursor):

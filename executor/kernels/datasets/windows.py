@@ -8,18 +8,18 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from executor.columns import EMPTY_BLOCK, Block, Loose
-from executor.datasets.feeds import INTERRUPTIONS, Feed
-from executor.datasets.stages import Cursor, Stage, as_stage, dataset_kernel
-from executor.datasets.state import Saveable
-from executor.kernels.datasets.sources import Indexed
-from executor.tuning import Tuning
-from ops_defs import errors
-from ops_defs.dtypes import DType, from_number
-from ops_defs.families.datasets.windows import check_window, window_count, window_span
-from ops_defs.ir import Node, Site
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Loose
+from graphdsl.executor.kernels.datasets.sources import Indexed
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import DType, from_number
+from graphdsl.ops_defs.families.datasets.windows import check_window, window_count, window_span
+from graphdsl.ops_defs.ir import Node, Site
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _SITE = Site(Node("window", "WindowOp"))
 _ERRORS_BY_CODE = {str(kind.code): kind for kind in errors.OpError.__subclasses__()}

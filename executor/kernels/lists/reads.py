@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from executor.datasets.state import Saveable
-from executor.registry import kernel
-from executor.tensor_lists import ListValue, list_of
-from ops_defs import tensors
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.lists.handles import spelt_shape
-from ops_defs.families.lists.reads import common_shape, open_shape, wrong_length
-from ops_defs.shapes import UNKNOWN, Shape, ShapeError
-from ops_defs.tensors import Array, Tensor, expect
+from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.tensor_lists import ListValue, list_of
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.lists.handles import spelt_shape
+from graphdsl.ops_defs.families.lists.reads import common_shape, open_shape, wrong_length
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Tensor, expect
 
 
 class Blank(Saveable):

@@ -5,21 +5,21 @@ from __future__ import annotations
 from itertools import accumulate, pairwise
 from typing import Any
 
-from executor.columns import Dense
-from executor.registry import kernel
-from executor.tensor_lists import ListKind, ListValue
-from ops_defs.dtypes import DType
-from ops_defs.families.arrays.knowledge import vector
-from ops_defs.families.lists.handles import spelt_shape
-from ops_defs.families.lists.reads import common_shape
-from ops_defs.families.lists.sources import (
+from graphdsl.executor.blocks.columns import Dense
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.tensor_lists import ListKind, ListValue
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.arrays.partial_values import vector
+from graphdsl.ops_defs.families.lists.handles import spelt_shape
+from graphdsl.ops_defs.families.lists.reads import common_shape
+from graphdsl.ops_defs.families.lists.sources import (
     expect_length,
     expect_parts,
     expect_row_for_each,
     scattered_length,
 )
-from ops_defs.shapes import Shape
-from ops_defs.tensors import Array, Tensor, scalar
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 
 def rows_of(tensor: Tensor, kind: ListKind) -> list[Tensor]:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from executor.columns import Dense
-from executor.kernels.lists.reads import unset_element
-from executor.kernels.lists.sources import scattered
-from executor.registry import Kernel, kernel, kernel_factory
-from executor.tensor_lists import ListValue, list_of
-from ops_defs import tensors
-from ops_defs.dtypes import DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.lists.sources import expect_length
-from ops_defs.families.lists.updates import NOTHING_TO_POP, full_list, unequal_shapes
-from ops_defs.shapes import Shape, ShapeError, merge_dims
-from ops_defs.tensors import Array, Tensor, expect, scalar
+from graphdsl.executor.blocks.columns import Dense
+from graphdsl.executor.kernels.lists.reads import unset_element
+from graphdsl.executor.kernels.lists.sources import scattered
+from graphdsl.executor.registry import Kernel, kernel, kernel_factory
+from graphdsl.executor.tensor_lists import ListValue, list_of
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.lists.sources import expect_length
+from graphdsl.ops_defs.families.lists.updates import NOTHING_TO_POP, full_list, unequal_shapes
+from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.tensors import Array, Tensor, expect, scalar
 
 
 @kernel_factory("TensorListPushBack")

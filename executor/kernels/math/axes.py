@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from executor.block_rules import Batched
-from executor.columns import Column, Dense, Jagged, join_columns
-from executor.registry import Kernel
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, join_columns
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.registry import Kernel
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def element_shape(value: Batched) -> tuple[int | None, ...] | None:

@@ -1,26 +1,112 @@
-"""Block rules for ranks and buckets."""
+"""Ranks and buckets."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
-from executor.block_rules import Batched, as_column, by_entry, count_of, is_uniform
-from executor.columns import Column, Dense, Jagged, as_dense, as_jagged
-from executor.kernels.math.axes import element_shape, on_stacks
-from executor.registry import Kernel, block_rule, kernel_factory
-from ops_defs.dtypes import DType
-from ops_defs.families.math.bins import bucketizer
-from ops_defs.rows import splits_of
-from ops_defs.tensors import Array
+import numpy as np
+
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, by_entry, count_of, is_uniform
+from graphdsl.executor.kernels.math.axes import element_shape, on_stacks
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.ops_defs.dtypes import (
+    FLOAT64,
+    DType,
+)
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.math.bins import (
+    bins_shape,
+    bound_shape,
+    expect_segments,
+    segments_shape,
+    top_shape,
+)
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, numpy_dtype, scalar
+
+
+@kernel("TopKV2")
+def _top_k(input: Array, k: Array, *, index_type: DType[Any]) -> tuple[Array, Array]:
+    count = scalar(k, "k")
+    top_shape(Shape(input.shape), count)
+    descending = -input if input.dtype.kind == "f" else ~input
+    indices = np.argsort(descending, kind="stable")[..., :count]
+    return np.take_along_axis(input, indices, -1), indices.astype(index_type.numpy)
 
 
 @kernel_factory("Bucketize")
-def bucketize(*, boundaries: Sequence[float], T: DType[Any]) -> Kernel:
-    return bucketizer(boundaries, T)
+def _bucketize(*, boundaries: Sequence[float], T: DType[Any]) -> Kernel:
+    """As in TensorFlow, an integer is rounded to float32 before it is compared."""
+    edges = np.array(boundaries, np.float64 if T is FLOAT64 else np.float32)
+    return lambda input: edges.searchsorted(input.astype(edges.dtype, copy=False), "right").astype(
+        np.int32
+    )
 
 
-block_rule("Bucketize")(by_entry())
+def _search(edges: Array, values: Array, side: Literal["left", "right"]) -> Array:
+    """No edge is less than a NaN, so from the left it lands first. numpy puts it last."""
+    places: Array = edges.searchsorted(values, side)
+    if side == "left" and values.dtype.kind == "f":
+        places[np.isnan(values)] = 0
+    return places
+
+
+@kernel("BoostedTreesBucketize")
+def _boosted_trees_bucketize(features: Sequence[Array], boundaries: Sequence[Array]) -> list[Array]:
+    buckets = []
+    for values, edges in zip(features, boundaries, strict=True):
+        Shape(values.shape).with_rank(1, "each of float_values")
+        Shape(edges.shape).with_rank(1, "each of bucket_boundaries")
+        buckets.append(_search(edges[:-1], values, "left").astype(np.int32))
+    return buckets
+
+
+def _bound(side: Literal["left", "right"]) -> Callable[..., Array]:
+    def evaluate(sorted_inputs: Array, values: Array, *, out_type: DType[Any]) -> Array:
+        bound_shape(Shape(sorted_inputs.shape), Shape(values.shape))
+        places = np.empty(values.shape, out_type.numpy)
+        for row, edges in enumerate(sorted_inputs):
+            places[row] = _search(edges, values[row], side)
+        return places
+
+    return evaluate
+
+
+kernel("LowerBound")(_bound("left"))
+kernel("UpperBound")(_bound("right"))
+
+
+@kernel("UnsortedSegmentSum")
+def _unsorted_segment_sum(data: Array, segment_ids: Array, num_segments: Array) -> Array:
+    count = scalar(num_segments, "num_segments")
+    segments_shape(Shape(data.shape), Shape(segment_ids.shape), count)
+    totals = np.zeros((count, *data.shape[segment_ids.ndim :]), data.dtype)
+    if data.size:
+        expect_segments(segment_ids, count)
+        kept = segment_ids >= 0
+        np.add.at(totals, segment_ids[kept], data[kept])
+    return totals
+
+
+@kernel("DenseBincount")
+def _dense_bincount(
+    input: Array, size: Array, weights: Array, *, T: DType[Any], binary_output: bool
+) -> Array:
+    count = scalar(size, "size")
+    bins_shape(Shape(input.shape), count, Shape(weights.shape))
+    if input.size and input.min() < 0:
+        raise InvalidArgumentError(f"input cannot hold a negative number, but holds {input.min()}")
+    bins = np.zeros((*input.shape[:-1], count), numpy_dtype(T))
+    kept = input < count
+    places = (kept.nonzero()[0], input[kept]) if input.ndim == 2 else input[kept]
+    if binary_output:
+        bins[places] = 1
+    else:
+        np.add.at(bins, places, weights[kept] if weights.size else bins.dtype.type(1))
+    return bins
 
 
 @block_rule("TopKV2")

@@ -1,45 +1,133 @@
-"""Chooses each entrywise op's function once, by dtype, so that a step calls numpy directly."""
+"""Ops that work entry by entry. Each node's function is chosen once, so a step calls numpy."""
 
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from executor.block_rules import Batched, broadcasting, by_entry
-from executor.columns import Column
-from executor.kernels.math.axes import element_shape
-from executor.registry import Kernel, block_rule, kernel_factory
-from ops_defs.dtypes import BOOL, STRING, DType
-from ops_defs.errors import UnimplementedError
-from ops_defs.families.math import arithmetic, entrywise
-from ops_defs.ir import Site
+import numpy as np
+
+from graphdsl.executor.blocks.columns import Column
+from graphdsl.executor.blocks.rules import Batched, broadcasting
+from graphdsl.executor.kernels.math import arithmetic
+from graphdsl.executor.kernels.math.axes import element_shape
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.ops_defs.dtypes import BOOL, STRING, DType
+from graphdsl.ops_defs.errors import UnimplementedError
+from graphdsl.ops_defs.families.math.entrywise import common_shape, expect_bounds
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, Tensor
+
+# Python's operators stand for ufuncs where they can: on numpy scalars they are ten times faster.
+_FUNCTIONS: dict[str, Kernel] = {
+    "Neg": operator.neg,
+    "Abs": abs,
+    "Sign": np.sign,
+    "Square": np.square,
+    "Sqrt": np.sqrt,
+    "Rsqrt": arithmetic.rsqrt,
+    "Reciprocal": arithmetic.reciprocal,
+    "Exp": np.exp,
+    "Expm1": np.expm1,
+    "Log": np.log,
+    "Log1p": np.log1p,
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Tanh": np.tanh,
+    "Sigmoid": arithmetic.sigmoid,
+    "Floor": np.floor,
+    "Ceil": np.ceil,
+    "Round": np.rint,
+    "Rint": np.rint,
+    "Invert": operator.invert,
+    "IsNan": np.isnan,
+    "IsInf": np.isinf,
+    "IsFinite": np.isfinite,
+    "LogicalNot": operator.invert,
+    "Add": operator.add,
+    "AddV2": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "Div": operator.truediv,
+    "RealDiv": operator.truediv,
+    "DivNoNan": arithmetic.div_no_nan,
+    "FloorDiv": arithmetic.floor_div,
+    "FloorMod": operator.mod,
+    "TruncateDiv": arithmetic.truncate_div,
+    "TruncateMod": np.fmod,
+    "Mod": np.fmod,
+    "Pow": np.power,
+    "Maximum": np.maximum,
+    "Minimum": np.minimum,
+    "SquaredDifference": arithmetic.squared_difference,
+    "BitwiseAnd": operator.and_,
+    "BitwiseOr": operator.or_,
+    "BitwiseXor": operator.xor,
+    "LeftShift": arithmetic.left_shift,
+    "RightShift": arithmetic.right_shift,
+    "Less": operator.lt,
+    "LessEqual": operator.le,
+    "Greater": operator.gt,
+    "GreaterEqual": operator.ge,
+    "LogicalAnd": operator.and_,
+    "LogicalOr": operator.or_,
+    "Equal": operator.eq,
+    "NotEqual": operator.ne,
+    "Relu": arithmetic.relu,
+}
+_FOR_INTEGERS: dict[str, Kernel] = {
+    "Reciprocal": arithmetic.reciprocal_integers,
+    "Round": np.copy,
+    "Div": arithmetic.truncate_div_integers,
+    "RealDiv": arithmetic.truncate_div_integers,
+    "FloorDiv": arithmetic.floor_div_integers,
+    "FloorMod": arithmetic.floor_mod_integers,
+    "TruncateDiv": arithmetic.truncate_div_integers,
+    "TruncateMod": arithmetic.truncate_mod_integers,
+    "Mod": arithmetic.truncate_mod_integers,
+    "Pow": arithmetic.pow_integers,
+}
 
 
-@kernel_factory(*entrywise.ENTRYWISE)
-def _entrywise(
-    *, site: Site, T: DType[Any] = BOOL, incompatible_shape_error: bool = True
-) -> Kernel:
-    name = site.node.op
-    if T.is_handle:
-        raise UnimplementedError(f"{name} cannot compare tensors of dtype {T}")
-    run = _for_strings(name) if T is STRING else entrywise.ENTRYWISE[name].function_for(T)
-    return run if incompatible_shape_error else entrywise.tolerating_shapes(run, name == "NotEqual")
+def _chooser(name: str) -> Kernel:
+    def choose(*, T: DType[Any] = BOOL, incompatible_shape_error: bool = True) -> Kernel:
+        if T.is_handle:
+            raise UnimplementedError(f"{name} cannot compare tensors of dtype {T}")
+        run = _FOR_INTEGERS.get(name, _FUNCTIONS[name]) if T.is_integer else _FUNCTIONS[name]
+        run = _for_strings(name) if T is STRING else run
+        return run if incompatible_shape_error else _tolerating_shapes(run, name == "NotEqual")
+
+    return choose
+
+
+for _name in _FUNCTIONS:
+    kernel_factory(_name)(_chooser(_name))
 
 
 def _for_strings(name: str) -> Kernel:
-    from executor.kernels.strings import spans
+    from graphdsl.executor.kernels.strings import spans
 
     kernels: dict[str, Kernel]
     kernels = {"Add": spans.join_entries, "Equal": spans.equal, "NotEqual": spans.not_equal}
     return kernels[name]
 
 
-block_rule(*entrywise.UNARY, *entrywise.UNARY_TESTS, "Relu")(by_entry())
-block_rule(*entrywise.BINARY, *entrywise.BINARY_TESTS)(broadcasting)
+def _tolerating_shapes(compare: Kernel, otherwise: bool) -> Kernel:
+    """Without `incompatible_shape_error`, tensors that do not broadcast are simply unequal."""
+
+    def run(x: Tensor, y: Tensor) -> Tensor:
+        try:
+            np.broadcast_shapes(x.shape, y.shape)
+        except ValueError:
+            return np.bool(otherwise)
+        return compare(x, y)
+
+    return run
 
 
-@block_rule(*entrywise.EQUALITIES)
+@block_rule("Equal", "NotEqual")
 def _equality_on_block(
     run: Kernel, x: Batched, y: Batched, *, incompatible_shape_error: bool
 ) -> Column | None:
@@ -47,11 +135,23 @@ def _equality_on_block(
     return broadcasting(run, x, y) if incompatible_shape_error or len(shapes) < 2 else None
 
 
+@kernel("AddN")
+def _add_n(inputs: Sequence[Tensor]) -> Tensor:
+    common_shape([Shape(each.shape) for each in inputs])
+    return reduce(operator.add, inputs)
+
+
 @block_rule("AddN")
 def _add_n_on_block(run: Kernel, inputs: list[Batched]) -> Column | None:
     if len(set(map(element_shape, inputs))) > 1:
         return None
     return broadcasting(lambda *terms: reduce(operator.add, terms), *inputs)
+
+
+@kernel("ClipByValue")
+def _clip_by_value(t: Array, low: Array, high: Array) -> Tensor:
+    expect_bounds(Shape(t.shape), Shape(low.shape), Shape(high.shape))
+    return arithmetic.clip(t, low, high)
 
 
 @block_rule("ClipByValue")

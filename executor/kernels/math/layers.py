@@ -1,14 +1,61 @@
-"""Block rules for the ops of a dense layer."""
+"""The ops of a dense layer."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from executor.block_rules import Batched, broadcasting, is_uniform
-from executor.columns import Column, Dense
-from executor.kernels.math.axes import along_last_axis, element_shape, on_stacks
-from executor.registry import Kernel, block_rule
-from ops_defs.tensors import Array, Tensor
+from graphdsl.executor.blocks.columns import Column, Dense
+from graphdsl.executor.blocks.rules import Batched, broadcasting, is_uniform
+from graphdsl.executor.kernels.math.axes import along_last_axis, element_shape, on_stacks
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs.dtypes import (
+    DType,
+)
+from graphdsl.ops_defs.families.math.layers import biased_shape, product_shape, products_shape
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype
+
+
+@kernel("MatMul")
+def _matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Tensor:
+    product_shape(Shape(a.shape), Shape(b.shape), transpose_a, transpose_b)
+    return (a.T if transpose_a else a) @ (b.T if transpose_b else b)
+
+
+def _batch_matmul(*, broadcasts: bool) -> Callable[..., Tensor]:
+    def evaluate(
+        x: Array, y: Array, *, adj_x: bool, adj_y: bool, Tout: DType[Any] | None = None
+    ) -> Tensor:
+        products_shape(Shape(x.shape), Shape(y.shape), adj_x, adj_y, broadcasts)
+        if Tout is not None:
+            x, y = x.astype(numpy_dtype(Tout)), y.astype(numpy_dtype(Tout))
+        return (x.conj().mT if adj_x else x) @ (y.conj().mT if adj_y else y)
+
+    return evaluate
+
+
+kernel("BatchMatMul")(_batch_matmul(broadcasts=False))
+
+
+kernel("BatchMatMulV2", "BatchMatMulV3")(_batch_matmul(broadcasts=True))
+
+
+@kernel("BiasAdd")
+def _bias_add(value: Array, bias: Array, *, data_format: bytes) -> Tensor:
+    biased_shape(Shape(value.shape), Shape(bias.shape), data_format)
+    trailing = value.ndim - 2 if data_format == b"NCHW" else 0
+    return value + bias.reshape(bias.shape + (1,) * trailing)
+
+
+@kernel("Softmax")
+def _softmax(logits: Array) -> Tensor:
+    Shape(logits.shape).with_rank_between(1, None, "logits")
+    weights = np.exp(logits - logits.max(-1, keepdims=True, initial=-np.inf))
+    return weights / weights.sum(-1, keepdims=True)
+
 
 block_rule("Softmax")(along_last_axis)
 

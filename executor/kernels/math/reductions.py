@@ -1,13 +1,109 @@
-"""Block rules for reductions and scans."""
+"""Reductions and scans."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from executor.block_rules import Batched
-from executor.columns import Column, Dense, Jagged
-from executor.kernels.math.axes import along_axes
-from executor.registry import Kernel, block_rule
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.math.arithmetic import truncate_div_integers
+from graphdsl.executor.kernels.math.axes import along_axes
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.math.reductions import Axes, distinct_axes, expect_entries
+from graphdsl.ops_defs.shapes import Shape, normalize_axis
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+
+
+def _sum(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    return input.sum(axes, input.dtype, keepdims=keep_dims)
+
+
+def _prod(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    return input.prod(axes, input.dtype, keepdims=keep_dims)
+
+
+def _max(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    least = -np.inf if input.dtype.kind == "f" else np.iinfo(input.dtype).min
+    return input.max(axes, keepdims=keep_dims, initial=least)
+
+
+def _min(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    most = np.inf if input.dtype.kind == "f" else np.iinfo(input.dtype).max
+    return input.min(axes, keepdims=keep_dims, initial=most)
+
+
+def _mean(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    """Integers and half floats are summed in a wider type, so that the sum does not overflow."""
+    count = math.prod([input.shape[axis] for axis in axes])
+    if input.dtype.kind in "iu":
+        total = input.sum(axes, keepdims=keep_dims)
+        return truncate_div_integers(total, total.dtype.type(count or 1)).astype(input.dtype)
+    wide = np.promote_types(input.dtype, np.float32)
+    return (input.sum(axes, wide, keepdims=keep_dims) / count).astype(input.dtype)
+
+
+def _all(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    return input.all(axes, keepdims=keep_dims)
+
+
+def _any(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    return input.any(axes, keepdims=keep_dims)
+
+
+def _reduction(reduce: Callable[[Array, Axes, bool], Tensor]) -> Kernel:
+    def run(input: Array, axes: Array, *, keep_dims: bool) -> Tensor:
+        return reduce(input, distinct_axes(axes.ravel().tolist(), input.ndim), keep_dims)
+
+    return run
+
+
+_REDUCTIONS = {
+    "Sum": _sum,
+    "Prod": _prod,
+    "Max": _max,
+    "Min": _min,
+    "Mean": _mean,
+    "All": _all,
+    "Any": _any,
+}
+for _name, _reduce in _REDUCTIONS.items():
+    kernel(_name)(_reduction(_reduce))
+
+
+def _arg_extreme(find: Callable[..., Any], worst: float) -> Callable[..., Tensor]:
+    def evaluate(input: Array, dimension: Array, *, output_type: DType[Any]) -> Tensor:
+        axis = scalar(dimension, "dimension")
+        expect_entries(Shape(input.shape), axis)
+        if input.dtype.kind == "f":  # numpy would choose a NaN, which TensorFlow passes over
+            input = np.where(np.isnan(input), worst, input)
+        return find(input, axis).astype(output_type.numpy)
+
+    return evaluate
+
+
+kernel("ArgMax")(_arg_extreme(np.argmax, -np.inf))
+kernel("ArgMin")(_arg_extreme(np.argmin, np.inf))
+
+
+def _scan(step: np.ufunc) -> Callable[..., Tensor]:
+    def evaluate(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Tensor:
+        along = normalize_axis(scalar(axis, "axis"), x.ndim)
+        order = slice(None, None, -1 if reverse else 1)
+        rows = x.swapaxes(0, along)[order]
+        if exclusive:
+            rows = np.concatenate([np.full_like(rows[:1], step.identity), rows[:-1]])
+        return step.accumulate(rows, 0, x.dtype)[order].swapaxes(0, along)
+
+    return evaluate
+
+
+kernel("Cumsum")(_scan(np.add))
+kernel("Cumprod")(_scan(np.multiply))
 
 _COMBINERS: dict[str, np.ufunc] = {
     "Sum": np.add,

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from executor.block_rules import by_entry
-from executor.formats.csv import Column, CsvDecoder, Values
-from executor.formats.faults import RecordError
-from executor.kernels.parsing.preparing import Prepared
-from executor.origins import Origins
-from executor.registry import Kernel, block_rule, kernel_factory
-from executor.runtime import Runtime
-from ops_defs.families.parsing.csv import check_defaults
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, dtype_of
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.executor.formats.csv.records import Column, CsvDecoder, Values
+from graphdsl.executor.kernels.parsing.preparing import Prepared
+from graphdsl.executor.origins import Origins
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, kernel_factory
+from graphdsl.ops_defs.families.parsing.csv import check_defaults
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, dtype_of
 
 
 def csv_columns(record_defaults: Sequence[Tensor]) -> list[Column]:
@@ -53,6 +52,3 @@ def decode_csv(
             raise origins.blame(error, records) from None
 
     return run
-
-
-block_rule("DecodeCSV")(by_entry())

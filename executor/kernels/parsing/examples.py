@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, is_uniform
-from executor.formats.examples import (
+from graphdsl.executor.blocks.rules import Batched, is_uniform
+from graphdsl.executor.formats.common.faults import RecordError
+from graphdsl.executor.formats.example.features import Fixed, FixedSteps, Listed, Padded, Steps
+from graphdsl.executor.formats.example.parser import (
     ExampleParser,
     FeatureListSpec,
     FeatureSpec,
     SequenceExampleParser,
 )
-from executor.formats.faults import RecordError
-from executor.formats.features import Fixed, FixedSteps, Listed, Padded, Steps
-from executor.kernels.parsing.layouts import Layout, OneCall
-from executor.kernels.parsing.preparing import Prepared
-from executor.origins import Origins
-from executor.registry import Kernel, block_rule, kernel_factory
-from executor.runtime import Runtime
-from ops_defs.declaration import OPS, OpDef
-from ops_defs.families.parsing.examples import MAY_BE_MISSING, RECORD_RANKS, check_names
-from ops_defs.families.parsing.features import (
+from graphdsl.executor.kernels.parsing.layouts import Layout, OneCall
+from graphdsl.executor.kernels.parsing.preparing import Prepared
+from graphdsl.executor.origins import Origins
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, block_rule, kernel_factory
+from graphdsl.ops_defs.declaration import OPS, OpDef
+from graphdsl.ops_defs.families.parsing.examples import MAY_BE_MISSING, RECORD_RANKS, check_names
+from graphdsl.ops_defs.families.parsing.features import (
     CONTEXT,
     EXAMPLE,
     KINDS,
@@ -35,11 +35,11 @@ from ops_defs.families.parsing.features import (
     check_distinct,
     is_padded,
 )
-from ops_defs.ir import Site
-from ops_defs.rows import lengths_of
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.rows import lengths_of
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _NO_NAMES = Strings.of([])
 

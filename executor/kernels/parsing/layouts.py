@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched
-from executor.columns import Column, Dense, Jagged, Loose, as_dense
-from executor.formats.features import NestedRows, Rows, Steps, Values
-from ops_defs.dtypes import DType
-from ops_defs.rows import counted_from, lengths_of
-from ops_defs.strings import Offsets, Strings
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Loose, as_dense
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.formats.example.features import NestedRows, Rows, Steps, Values
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.rows import counted_from, lengths_of
+from graphdsl.ops_defs.strings import Offsets, Strings
 
 
 class Layout:

@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
 
 Made = TypeVar("Made")
 

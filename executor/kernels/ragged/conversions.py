@@ -1,4 +1,4 @@
-"""Block rules that make the ragged tensors of a block sparse or dense, as the rows of one."""
+"""Makes ragged tensors sparse or dense. Those of a block are treated as the rows of one."""
 
 from __future__ import annotations
 
@@ -7,13 +7,99 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executor.block_rules import Batched
-from executor.columns import Column, Dense, Jagged, join_columns
-from executor.kernels.ragged.splits import lengths_and_values
-from executor.registry import Kernel, block_rule
-from ops_defs.families.ragged.conversions import ROW_SPLITS, padded_ragged
-from ops_defs.rows import row_ids, splits_of
-from ops_defs.tensors import Array
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, join_columns
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.ragged.splits import lengths_and_values
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.ragged.conversions import (
+    ROW_COUNT,
+    ROW_SPLITS,
+    check_partitions,
+    padded_shape,
+)
+from graphdsl.ops_defs.families.ragged.splits import check_nested
+from graphdsl.ops_defs.families.sparse import scattered
+from graphdsl.ops_defs.rows import (
+    check_sorted,
+    check_splits,
+    counted_from,
+    lengths_of,
+    row_ids,
+    splits_of,
+)
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Tensor
+
+
+@kernel("RaggedTensorToSparse")
+def sparse_of_ragged(nested_splits: Sequence[Array], values: Tensor) -> tuple[Array, Tensor, Array]:
+    check_nested(nested_splits, values)
+    dims = [len(nested_splits[0]) - 1]
+    coordinates: list[Array] = [np.arange(dims[0])]
+    for splits in nested_splits:
+        lengths = lengths_of(splits)
+        coordinates = [*(each.repeat(lengths) for each in coordinates), counted_from(0, splits)]
+        dims.append(lengths.max(initial=0))
+    for size in values.shape[1:]:
+        places = np.tile(np.arange(size), len(coordinates[0]))
+        coordinates = [*(each.repeat(size) for each in coordinates), places]
+        dims.append(size)
+    return np.stack(coordinates, axis=1), values.reshape(-1), np.array(dims, np.int64)
+
+
+@kernel("RaggedTensorToTensor")
+def padded_ragged(
+    shape: Array,
+    values: Tensor,
+    default: Tensor,
+    partitions: Sequence[Array],
+    *,
+    row_partition_types: Sequence[bytes],
+) -> Tensor:
+    kinds = row_partition_types
+    check_partitions(kinds, [Shape(each.shape) for each in partitions])
+    if kinds[0] == ROW_COUNT:
+        rows, kinds, partitions = int(partitions[0]), kinds[1:], partitions[1:]
+    else:
+        rows = len(partitions[0]) - 1
+    if rows < 0 or shape.ndim > 1 or (shape < -1).any() or (not shape.ndim and shape != -1):
+        raise ShapeError(f"cannot give {rows} rows the shape {shape.tolist()}")
+    wanted = Shape(None if size < 0 else size for size in shape.tolist()) if shape.ndim else UNKNOWN
+    padded = padded_shape(wanted, len(kinds), Shape(values.shape), Shape(default.shape))
+    dims = [rows if (first := padded[0]) is None else first]
+    places = np.arange(rows)  # in the flattened axes so far; negative for what is cut off
+    places[dims[0] :] = -1
+    for axis, (kind, partition) in enumerate(zip(kinds, partitions, strict=True), 1):
+        parents, columns = _parents_and_columns(kind, partition, len(places))
+        dims.append(int(columns.max(initial=-1)) + 1 if (size := padded[axis]) is None else size)
+        places = np.where(columns < dims[-1], places[parents] * dims[-1] + columns, -1)
+    if len(places) > len(values):
+        raise InvalidArgumentError(
+            f"the rows hold {len(places)} values, but there are {len(values)}"
+        )
+    if len(places) < len(values) or places.min(initial=0) < 0:
+        kept = np.flatnonzero(places >= 0)
+        places, values = places[kept], values[kept]
+    inner = values.shape[1:]
+    if default.ndim and default.size == np.prod(inner):
+        default = default.reshape(inner)
+    return scattered(values, places, default, int(np.prod(dims))).reshape((*dims, *inner))
+
+
+def _parents_and_columns(kind: bytes, partition: Array, rows: int) -> tuple[Array, Array]:
+    """Each value's row, and its place in that row."""
+    if kind == ROW_SPLITS:
+        check_splits(partition, None)
+        if len(partition) - 1 > rows:
+            raise InvalidArgumentError(f"row_splits make {len(partition) - 1} rows of {rows}")
+        return row_ids(lengths_of(partition)), counted_from(0, partition)
+    check_sorted(partition, "value_rowids")
+    if len(partition) and not 0 <= partition[0] <= partition[-1] < rows:
+        raise InvalidArgumentError(
+            f"value_rowids must be below {rows}, but run from {partition[0]} to {partition[-1]}"
+        )
+    return partition, counted_from(0, splits_of(np.bincount(partition)))
 
 
 def _bounds(parts: Sequence[Jagged]) -> Array:

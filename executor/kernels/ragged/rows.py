@@ -1,4 +1,4 @@
-"""Block rules that make or pick the rows of all elements at once, then deal them out again."""
+"""Makes or picks the rows of ragged tensors."""
 
 from __future__ import annotations
 
@@ -7,14 +7,73 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, as_column, count_of, is_uniform
-from executor.columns import Column, Dense, Jagged, as_jagged
-from executor.kernels.ragged.splits import lengths_and_values, splits_by_element
-from executor.registry import Kernel, block_rule
-from ops_defs.dtypes import DType
-from ops_defs.families.ragged.rows import gathered_rows
-from ops_defs.rows import lengths_of, splits_of
-from ops_defs.tensors import Array, Tensor
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_uniform
+from graphdsl.executor.kernels.ragged.splits import lengths_and_values, splits_by_element
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.ragged.rows import (
+    check_deltas,
+    check_gathered_rank,
+    check_rows,
+    range_count,
+)
+from graphdsl.ops_defs.families.ragged.splits import row_count, uniform_splits
+from graphdsl.ops_defs.rows import check_sorted, counted_from, lengths_of, splits_of
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.tensors import Array, Tensor
+
+
+@kernel("RaggedRange")
+def _ragged_range(
+    starts: Array, limits: Array, deltas: Array, *, Tsplits: DType[Any]
+) -> tuple[Array, Array]:
+    range_count(Shape(starts.shape), Shape(limits.shape), Shape(deltas.shape))
+    starts, limits, deltas = np.atleast_1d(*np.broadcast_arrays(starts, limits, deltas))
+    check_deltas(deltas)
+    is_empty = np.where(deltas > 0, limits <= starts, limits >= starts)
+    if starts.dtype.kind == "f":
+        sizes = np.ceil(np.abs((limits - starts) / deltas))
+    else:  # unsigned, since the distance may not fit the dtype
+        unsigned = f"u{starts.itemsize}"
+        distances = (np.maximum(starts, limits) - np.minimum(starts, limits)).view(unsigned)
+        sizes = (distances - 1) // np.abs(deltas).view(unsigned) + 1
+    sizes[is_empty] = 0
+    if not sizes.sum(dtype=np.float64) < np.iinfo(Tsplits.numpy).max:
+        raise InvalidArgumentError(f"the ranges have more values than {Tsplits} can count")
+    lengths = sizes.astype(np.int64)
+    splits = splits_of(lengths)
+    values = deltas.repeat(lengths)
+    if starts.dtype.kind == "f":  # TensorFlow adds step by step, and so rounds at each
+        for row in np.flatnonzero(lengths):
+            values[splits[row]] = starts[row]
+            values[splits[row] : splits[row + 1]] = values[splits[row] : splits[row + 1]].cumsum()
+    else:
+        values = values * counted_from(0, splits).astype(starts.dtype) + starts.repeat(lengths)
+    return splits.astype(Tsplits.numpy, copy=False), values
+
+
+@kernel("RaggedGather")
+def gathered_rows(
+    nested_splits: Sequence[Array], values: Tensor, indices: Array, *, OUTPUT_RAGGED_RANK: int
+) -> tuple[list[Array], Tensor]:
+    check_gathered_rank(Shape(indices.shape), len(nested_splits), OUTPUT_RAGGED_RANK)
+    Shape(values.shape).with_rank_between(1, None, "params_dense_values")
+    counts = [row_count(Shape(splits.shape)) or 0 for splits in nested_splits] + [len(values)]
+    picked, gathered = np.ravel(indices), uniform_splits(indices.shape)
+    check_rows(picked, counts[0])
+    for splits, count in zip(nested_splits, counts[1:], strict=True):
+        check_sorted(splits, "row_splits")
+        if splits[0] < 0 or splits[-1] > count:
+            raise InvalidArgumentError(
+                f"row_splits must lie within {count} values, but span {splits[0]} to {splits[-1]}"
+            )
+        starts = splits[picked]
+        gathered.append(splits_of(splits[picked + 1] - starts))
+        picked = counted_from(starts, gathered[-1])
+    kept = gathered if indices.ndim else gathered[1:]
+    return [each.astype(nested_splits[0].dtype, copy=False) for each in kept], values[picked]
 
 
 def _dealt_out(

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, as_column, count_of
-from executor.columns import Column, Jagged, as_dense, as_jagged
-from ops_defs.dtypes import DType
-from ops_defs.rows import lengths_of, splits_of
-from ops_defs.tensors import Array
+from graphdsl.executor.blocks.columns import Column, Jagged, as_dense, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.rows import lengths_of, splits_of
+from graphdsl.ops_defs.tensors import Array
 
 
 def lengths_and_values(nested_splits: Sequence[Batched], values: Batched) -> list[Jagged] | None:

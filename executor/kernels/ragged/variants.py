@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, count_of
-from executor.columns import Column, Dense, Jagged, as_jagged
-from executor.encodings import EncodedRagged, RaggedColumn
-from executor.kernels.ragged.splits import lengths_and_values, splits_by_element
-from executor.registry import Kernel, block_rule, kernel
-from ops_defs import errors, tensors
-from ops_defs.dtypes import DType
-from ops_defs.families.ragged.splits import check_nested, uniform_splits
-from ops_defs.families.ragged.variants import encoded_ragged_rank
-from ops_defs.rows import lengths_of, splits_of
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.tensors import Array, Tensor
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.packed_columns import EncodedRagged, RaggedColumn
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.kernels.ragged.splits import lengths_and_values, splits_by_element
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs import errors, tensors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.ragged.splits import check_nested, uniform_splits
+from graphdsl.ops_defs.families.ragged.variants import encoded_ragged_rank
+from graphdsl.ops_defs.rows import lengths_of, splits_of
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Tensor
 
 
 @kernel("RaggedTensorToVariant")

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import by_entry
-from executor.native import hashes, number_parsing, text
-from executor.registry import Kernel, block_rule, kernel, kernel_factory
-from ops_defs.dtypes import BOOL, COMPLEXES, STRING, UNSIGNED, VARIANT, DType
-from ops_defs.errors import InvalidArgumentError, UnimplementedError, quote
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array
+from graphdsl.executor.native import hashes, number_parsing, text
+from graphdsl.executor.registry import Kernel, kernel, kernel_factory
+from graphdsl.ops_defs.dtypes import BOOL, COMPLEXES, STRING, UNSIGNED, VARIANT, DType
+from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError, quote
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array
 
 _TRUTH_WORDS = Strings.of([b"false", b"true"])
 
@@ -86,12 +85,3 @@ def to_hash_bucket_fast(input: Strings, *, num_buckets: int) -> Array:
 @kernel("StringToHashBucketStrong")
 def to_hash_bucket_strong(input: Strings, *, num_buckets: int, key: tuple[int, int]) -> Array:
     return hashes.sip_buckets(*input.spans, num_buckets, *key).reshape(input.shape)
-
-
-block_rule(
-    "AsString",
-    "StringToNumber",
-    "StringToHashBucket",
-    "StringToHashBucketFast",
-    "StringToHashBucketStrong",
-)(by_entry())

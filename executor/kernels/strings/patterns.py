@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from executor.block_rules import by_entry
-from executor.registry import block_rule, kernel
-from ops_defs.families.strings.patterns import compiled_pattern
-from ops_defs.strings import Strings
-from ops_defs.tensors import Array, scalar
+from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.families.strings.patterns import compiled_pattern
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, scalar
 
 Result = TypeVar("Result")
 
@@ -108,8 +107,3 @@ def regex_replace(
         rewrite=scalar(rewrite, "rewrite"),
         replace_global=replace_global,
     )
-
-
-block_rule("RegexFullMatch", "StaticRegexFullMatch", "RegexReplace", "StaticRegexReplace")(
-    by_entry()
-)

@@ -9,18 +9,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from executor.block_rules import Batched, broadcasting, by_entry
-from executor.columns import Column, Dense, Jagged, as_jagged
-from executor.kernels.math.axes import along_axes, element_shape
-from executor.native import text
-from executor.registry import Kernel, block_rule, kernel, kernel_factory
-from ops_defs import tensors
-from ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
-from ops_defs.families.math.reductions import distinct_axes
-from ops_defs.families.strings.spans import joined_shape, substr_shape
-from ops_defs.shapes import Shape
-from ops_defs.strings import Buffer, Offsets, Strings
-from ops_defs.tensors import Array, scalar
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.rules import Batched, broadcasting
+from graphdsl.executor.kernels.math.axes import along_axes, element_shape
+from graphdsl.executor.native import text
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
+from graphdsl.ops_defs.families.math.reductions import distinct_axes
+from graphdsl.ops_defs.families.strings.spans import joined_shape, substr_shape
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
+from graphdsl.ops_defs.tensors import Array, scalar
 
 Pieces = tuple[Offsets, Offsets, Offsets]  # starts, ends and row splits
 
@@ -80,9 +80,6 @@ def string_lower(input: Strings, *, encoding: bytes) -> Strings:
 @kernel("StringUpper")
 def string_upper(input: Strings, *, encoding: bytes) -> Strings:
     return _recased(input, encoding, text.upper, str.upper)
-
-
-block_rule("StringLength", "StringStrip", "StringLower", "StringUpper")(by_entry())
 
 
 @kernel("Substr")

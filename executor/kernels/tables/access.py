@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from executor.block_rules import Batched, by_entry
-from executor.columns import Column
-from executor.registry import Kernel, block_rule, kernel
-from executor.runtime import Runtime
-from executor.tables.kinds import StaticTable, Table
-from ops_defs.dtypes import DType
-from ops_defs.tensors import Tensor
+from graphdsl.executor.blocks.columns import Column
+from graphdsl.executor.blocks.rules import Batched, by_entry
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.tables.kinds import StaticTable, Table
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def table_behind(

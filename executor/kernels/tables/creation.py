@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from executor.registry import Kernel, kernel_factory
-from executor.resources import resource_key, string_handle
-from executor.runtime import Runtime
-from executor.tables.kinds import MutableTable, StaticTable, Table
-from ops_defs.families.tables.creation import ALL_TABLES, check_reserved_keys, spec_of
-from ops_defs.families.tables.handles import TableKind
-from ops_defs.ir import Attrs, Site
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.tensors import Tensor
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, kernel_factory
+from graphdsl.executor.resources import resource_key, string_handle
+from graphdsl.executor.tables.kinds import MutableTable, StaticTable, Table
+from graphdsl.ops_defs.families.tables.creation import ALL_TABLES, check_reserved_keys, spec_of
+from graphdsl.ops_defs.families.tables.handles import TableKind
+from graphdsl.ops_defs.ir import Attrs, Site
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.tensors import Tensor
 
 
 def _new_table(
@@ -21,7 +21,7 @@ def _new_table(
     spec = spec_of(site, attrs, SCALAR if empty_key is None else Shape(empty_key.shape))
     if spec.kind is not TableKind.DENSE:
         return StaticTable(spec) if spec.kind is TableKind.STATIC else MutableTable(spec)
-    from executor.tables.dense import DenseTable
+    from graphdsl.executor.tables.dense import DenseTable
 
     if deleted_key is not None:
         check_reserved_keys(empty_key, deleted_key)

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
-from executor.columns import Block
-from executor.datasets.feeds import Feed
-from executor.kernels.tables.access import table_behind
-from executor.registry import kernel
-from executor.runtime import Runtime
-from executor.tables.kinds import StaticTable
-from executor.tables.text_files import Fields, split_lines
-from executor.tables.vocabularies import read_words
-from ops_defs import errors
-from ops_defs.dtypes import DType
-from ops_defs.families.tables.filling import check_pairs, column_conflict, not_initializable
-from ops_defs.filesystem.files import display_path, read_file
-from ops_defs.shapes import Shape
-from ops_defs.strings import Strings
-from ops_defs.tensors import Tensor, dtype_of, scalar
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.kernels.tables.access import table_behind
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import kernel
+from graphdsl.executor.tables.kinds import StaticTable
+from graphdsl.executor.tables.text_files import Fields, split_lines
+from graphdsl.executor.tables.vocabularies import read_words
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.tables.filling import (
+    check_pairs,
+    column_conflict,
+    not_initializable,
+)
+from graphdsl.ops_defs.filesystem.files import display_path, read_file
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor, dtype_of, scalar
 
 
 def _static_table(handle: Tensor, runtime: Runtime) -> StaticTable:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executor.formats.decoding import DecodedLineReader
-from executor.formats.sheet_rows import places_of
-from executor.formats.sheets import (
+from graphdsl.executor.formats.common.decoding import DecodedLineReader
+from graphdsl.executor.formats.csv.sheet_reader import (
     DELIMITER_LINE,
     Dialect,
     SheetForm,
@@ -19,8 +18,9 @@ from executor.formats.sheets import (
     column_names,
     filled_width,
 )
-from ops_defs import errors
-from ops_defs.filesystem.files import display_path
+from graphdsl.executor.formats.csv.sheet_rows import places_of
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem.files import display_path
 
 SAMPLE_BYTES = 1 << 18
 SAMPLE_FILES = 8

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from executor.formats.detection import expect_intact, is_pipe
-from executor.formats.sheet_cells import CellForm
-from executor.formats.sheets import Dialect, SheetForm, column_names, is_unnamed
 from graphdsl.data.csv import layout
 from graphdsl.data.csv.layout import Sample
 from graphdsl.data.csv.types import Cell, infer_type, is_number
-from ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, STRING, DType, as_dtype
-from ops_defs.errors import InvalidArgumentError, OpError, quote
-from ops_defs.tensors import Tensor, from_python, to_bytes
+from graphdsl.executor.formats.common.detection import expect_intact, is_pipe
+from graphdsl.executor.formats.csv.sheet_cells import CellForm
+from graphdsl.executor.formats.csv.sheet_reader import Dialect, SheetForm, column_names, is_unnamed
+from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, STRING, DType, as_dtype
+from graphdsl.ops_defs.errors import InvalidArgumentError, OpError, quote
+from graphdsl.ops_defs.tensors import Tensor, from_python, to_bytes
 
 # What an empty cell becomes, unless the user says. No integer can stand for one.
 _EMPTY_CELLS: dict[DType[Any], list[Any]] = {

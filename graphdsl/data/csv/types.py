@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from executor.formats.sheet_cells import NA_MARKS, CellForm
 from graphdsl.data.csv.layout import Row
-from ops_defs import errors
-from ops_defs.dtypes import FLOAT64, INT64, STRING, DType
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.csv.sheet_cells import NA_MARKS, CellForm
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import FLOAT64, INT64, STRING, DType
+from graphdsl.ops_defs.strings import Strings
 
 _GROUPED_OR_WHOLE = re.compile(rb"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d{1,3})")
 # Ways to write numbers, each with the options that read it.

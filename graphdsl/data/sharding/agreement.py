@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from graphdsl.data.sharding.copies import Link
 from graphdsl.data.sharding.kinds import DRAWS, RANDOM_SOURCES, SHUFFLES, SIDE_INPUTS
-from ops_defs import errors
+from graphdsl.ops_defs import errors
 
 _FIX = "call auto_shard on a dataset before that stage"
 

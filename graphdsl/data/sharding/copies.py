@@ -7,17 +7,17 @@ from typing import Any
 
 import attrs
 
-from checker.inference import Instance, reachable
-from checker.wiring import Edge, Wired
-from executor.initializers import initializers_for
-from executor.session import Session
 from graphdsl.building.builder import Builder
 from graphdsl.building.frames import Names
+from graphdsl.checker.inference import Instance, reachable
+from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.data.sharding.kinds import DRAWS
-from ops_defs.dtypes import DType
-from ops_defs.families.datasets.handles import UNCOUNTED, DatasetType
-from ops_defs.ir import Constant, FunctionRef, Node, node_name
-from ops_defs.tensors import Tensor, from_python
+from graphdsl.executor.initializers import initializers_for
+from graphdsl.executor.session import Session
+from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED, DatasetType
+from graphdsl.ops_defs.ir import Constant, FunctionRef, Node, node_name
+from graphdsl.ops_defs.tensors import Tensor, from_python
 
 
 class Workshop:

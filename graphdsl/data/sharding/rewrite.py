@@ -20,10 +20,10 @@ from graphdsl.data.sharding.agreement import (
     refusal,
 )
 from graphdsl.data.sharding.copies import Link
-from ops_defs.dtypes import INT64, STRING
-from ops_defs.families.datasets.handles import INFINITE
-from ops_defs.families.datasets.maps import AUTOTUNE
-from ops_defs.families.datasets.subsets import TURN_LENGTH
+from graphdsl.ops_defs.dtypes import INT64, STRING
+from graphdsl.ops_defs.families.datasets.handles import INFINITE
+from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
+from graphdsl.ops_defs.families.datasets.subsets import TURN_LENGTH
 
 _ENDLESS = 1 << 62  # more elements than any pass gives
 # They stand in, before a cut, for what was left to chance or to the machine.

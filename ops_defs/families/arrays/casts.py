@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from ops_defs.attributes import Bool, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import evaluates, op
-from ops_defs.dtypes import BFLOAT16, NUMBERS, QUANTIZED, RESOURCE, STRING, VARIANT, DType
-from ops_defs.errors import UnimplementedError
-from ops_defs.families.arrays.knowledge import integers
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.tensors import Array, Tensor, numpy_dtype
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Bool, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import BFLOAT16, NUMBERS, QUANTIZED, RESOURCE, STRING, VARIANT, DType
+from graphdsl.ops_defs.errors import UnimplementedError
+from graphdsl.ops_defs.families.arrays.partial_values import integers
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.traits import Entrywise, Folds
+from graphdsl.ops_defs.types import TensorType
 
 IMPOSSIBLE_CAST = Mistake(
     "GD340",
@@ -36,6 +34,7 @@ _BYTES = {BFLOAT16: 2} | {each: int(each.name.partition("int")[2]) // 8 for each
     inputs={"x": "SrcT"},
     outputs={"y": "DstT"},
     attrs={"SrcT": Type(), "DstT": Type(), "Truncate": Bool(False)},
+    traits=[Folds, Entrywise],
     builder="cast",
 )
 def cast(c: RuleContext) -> Shape | TensorType:
@@ -47,7 +46,7 @@ def cast(c: RuleContext) -> Shape | TensorType:
     x, source, target = c.input("x"), c.attrs["SrcT"], c.attrs["DstT"]
     if source is target:
         return x
-    if problem := _cast_problem(source, target):
+    if problem := cast_problem(source, target):
         fixes = {source: "strings.string_to_number", target: "strings.as_string"}
         raise Fault(
             IMPOSSIBLE_CAST, problem, help=f"use {fixes[STRING]}" if STRING in fixes else ""
@@ -55,33 +54,9 @@ def cast(c: RuleContext) -> Shape | TensorType:
     return integers(target, x.shape, x.entries) if x.entries and target.is_integer else x.shape
 
 
-def _cast_problem(source: DType[Any], target: DType[Any]) -> str:
+def cast_problem(source: DType[Any], target: DType[Any]) -> str:
     is_impossible = source in _NO_NUMBERS or target in _NO_NUMBERS
     return f"cannot cast {source} to {target}" if is_impossible else ""
-
-
-@evaluates("Cast")
-def _cast(x: Tensor, *, SrcT: DType[Any], DstT: DType[Any], Truncate: bool) -> Tensor:
-    if SrcT is DstT:
-        return x
-    if problem := _cast_problem(SrcT, DstT):
-        raise UnimplementedError(problem)
-    target = numpy_dtype(DstT)
-    if x.dtype.kind == "c" and target.kind != "c":
-        x = x.real
-    if Truncate and x.dtype.kind in "fc" and target.kind in "fc":
-        x = _truncated(x, np.finfo(x.dtype).nmant - np.finfo(target).nmant)
-    return x.astype(target)
-
-
-def _truncated(x: Array, count: int) -> Array:
-    """The floats with their last `count` bits cleared. A NaN could turn into an infinity."""
-    if count <= 0:
-        return x
-    parts = x.ravel().view(x.real.dtype)
-    cleared = (parts.view(f"u{parts.itemsize}") >> count << count).view(parts.dtype)
-    kept: Array = np.where(np.isnan(parts), parts, cleared)
-    return kept.view(x.dtype).reshape(x.shape)
 
 
 @op(
@@ -89,6 +64,7 @@ def _truncated(x: Array, count: int) -> Array:
     inputs={"input": "T"},
     outputs={"output": "type"},
     attrs={"T": Type(allowed=NUMBERS + QUANTIZED), "type": Type(allowed=NUMBERS + QUANTIZED)},
+    traits=[Folds],
     builder="bitcast",
 )
 def bitcast(c: RuleContext) -> Shape:
@@ -96,10 +72,10 @@ def bitcast(c: RuleContext) -> Shape:
 
     A narrower dtype adds a last axis. For a wider one, the last axis must fill one element.
     """
-    return _bitcast_shape(c.shape("input"), c.attrs["T"], c.attrs["type"])
+    return bitcast_shape(c.shape("input"), c.attrs["T"], c.attrs["type"])
 
 
-def _bitcast_shape(shape: Shape, source: DType[Any], target: DType[Any]) -> Shape:
+def bitcast_shape(shape: Shape, source: DType[Any], target: DType[Any]) -> Shape:
     before, after = (_BYTES.get(each, each.numpy.itemsize) for each in (source, target))
     if before >= after:
         return shape + Shape([before // after] if before > after else [])
@@ -108,9 +84,3 @@ def _bitcast_shape(shape: Shape, source: DType[Any], target: DType[Any]) -> Shap
             f"one {target} needs a last axis of {after // before} {source}, found shape {shape}"
         )
     return shape[:-1]
-
-
-@evaluates("Bitcast")
-def _bitcast(input: Array, *, T: DType[Any], type: DType[Any]) -> Array:
-    dims = _bitcast_shape(Shape(input.shape), T, type).known_dims or ()
-    return input.ravel().view(numpy_dtype(type)).reshape(dims)

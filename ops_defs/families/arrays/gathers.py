@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from ops_defs import mistakes, tensors
-from ops_defs.attributes import Bool, Int, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import evaluates, op
-from ops_defs.dtypes import INDICES, INT16
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.families.arrays.knowledge import moved
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import UNKNOWN, Shape, ShapeError, normalize_axis
-from ops_defs.tensors import Array, Tensor, scalar
-from ops_defs.types import TensorType
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, Int, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import INDICES, INT16
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.families.arrays.partial_values import moved
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs.tensors import Array
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import TensorType
 
 _ANY_INDEX = Type(allowed=(*INDICES, INT16))
 _POLICIES = (b"", b"DEFAULT", b"ERROR", b"IGNORE")
@@ -27,6 +26,7 @@ _POLICIES = (b"", b"DEFAULT", b"ERROR", b"IGNORE")
     inputs={"params": "Tparams", "indices": "Tindices"},
     outputs={"output": "Tparams"},
     attrs={"validate_indices": Bool(True), "Tparams": Type(), "Tindices": Type(allowed=INDICES)},
+    traits=[Folds],
     doc="The rows of `params` at `indices`.",
 )
 @op(
@@ -39,6 +39,7 @@ _POLICIES = (b"", b"DEFAULT", b"ERROR", b"IGNORE")
         "Tindices": _ANY_INDEX,
         "Taxis": Type(allowed=INDICES),
     },
+    traits=[Folds],
     builder="gather",
 )
 def gather(c: RuleContext) -> list[TensorType]:
@@ -53,23 +54,23 @@ def gather(c: RuleContext) -> list[TensorType]:
         if params.rank is not None and axis is not None:
             normalize_axis(axis, params.rank)
         return moved(c, "params", UNKNOWN)
-    batch_dims = _batch_rank(batch_dims, indices.shape.rank)
+    batch_dims = batch_rank(batch_dims, indices.shape.rank)
     if axis is None:
         return moved(c, "params", Shape.of_rank(params.rank + indices.shape.rank - 1 - batch_dims))
     axis = normalize_axis(axis, params.rank)
-    shape = _gathered(params, indices.shape, axis, batch_dims)
+    shape = gathered_shape(params, indices.shape, axis, batch_dims)
     if indices.value is not None and shape.size and (size := params[axis]) is not None:
         expect_in_range(indices.value, size)
     return moved(c, "params", shape)
 
 
-def _batch_rank(batch_dims: int, rank: int) -> int:
+def batch_rank(batch_dims: int, rank: int) -> int:
     if not -rank <= batch_dims <= rank:
         raise ShapeError(f"batch_dims {batch_dims} is out of range for indices of rank {rank}")
     return batch_dims + rank if batch_dims < 0 else batch_dims
 
 
-def _gathered(params: Shape, indices: Shape, axis: int, batch_dims: int) -> Shape:
+def gathered_shape(params: Shape, indices: Shape, axis: int, batch_dims: int) -> Shape:
     if axis < batch_dims:
         raise ShapeError(f"axis {axis} cannot come before the end of {batch_dims} batch axes")
     batch = params[:batch_dims].merge(indices[:batch_dims], "the batch sizes of params and indices")
@@ -85,38 +86,12 @@ def expect_in_range(indices: Array, sizes: int | Array) -> None:
         raise InvalidArgumentError(f"indices{at} is {indices[place]}, outside [0, {size})")
 
 
-@evaluates("Gather", "GatherV2")
-def _gather(params: Tensor, indices: Array, axis: Tensor = None, *, batch_dims: int = 0) -> Tensor:
-    along = normalize_axis(0 if axis is None else scalar(axis, "axis"), params.ndim)
-    return gathered(params, indices, along, _batch_rank(batch_dims, indices.ndim))
-
-
-def gathered(params: Tensor, indices: Array, axis: int, batch_dims: int = 0) -> Tensor:
-    """A gather whose `axis` and `batch_dims` are counted from the front."""
-    before, size, after = params.shape[:axis], params.shape[axis], params.shape[axis + 1 :]
-    if batch_dims:
-        _gathered(Shape(params.shape), Shape(indices.shape), axis, batch_dims)
-    dims = (*before, *indices.shape[batch_dims:], *after)
-    if 0 in dims:
-        return _empty(params, dims)
-    expect_in_range(indices, size)
-    if not batch_dims:
-        return tensors.rearrange(params, lambda array: array.take(indices, axis))
-    batches, outer = math.prod(before[:batch_dims]), math.prod(before[batch_dims:])
-    rows = np.arange(batches * outer).reshape(batches, outer, 1) * size
-    rows = rows + indices.reshape(batches, 1, -1)
-    return tensors.rearrange(params, lambda a: a.reshape(-1, *after).take(rows, 0).reshape(dims))
-
-
-def _empty(like: Tensor, dims: tuple[int, ...]) -> Tensor:
-    return tensors.rearrange(like, lambda array: np.empty(dims, array.dtype))
-
-
 @op(
     "GatherNd",
     inputs={"params": "Tparams", "indices": "Tindices"},
     outputs={"output": "Tparams"},
     attrs={"Tparams": Type(), "Tindices": _ANY_INDEX, "bad_indices_policy": String(b"")},
+    traits=[Folds],
     builder="gather_nd",
 )
 def gather_nd(c: RuleContext) -> list[TensorType]:
@@ -130,7 +105,7 @@ def gather_nd(c: RuleContext) -> list[TensorType]:
             mistakes.ATTR_VALUE,
             f"bad_indices_policy must be DEFAULT, ERROR or IGNORE, but is {quote(policy)}",
         )
-    shape = _gathered_nd(params, indices.shape)
+    shape = gathered_nd(params, indices.shape)
     if policy == b"IGNORE":
         return [TensorType(c.attrs["Tparams"], shape)]
     if indices.value is not None and (sizes := params[: indices.shape[-1]].known_dims):
@@ -138,31 +113,7 @@ def gather_nd(c: RuleContext) -> list[TensorType]:
     return moved(c, "params", shape)
 
 
-def _gathered_nd(params: Shape, indices: Shape) -> Shape:
+def gathered_nd(params: Shape, indices: Shape) -> Shape:
     depth = indices.with_rank_between(1, None, "indices")[-1]
     params.with_rank_between(depth or 1, None, "params")
     return UNKNOWN if depth is None else indices[:-1] + params[depth:]
-
-
-@evaluates("GatherNd")
-def _gather_nd(params: Tensor, indices: Array, *, bad_indices_policy: bytes) -> Tensor:
-    dims = _gathered_nd(Shape(params.shape), Shape(indices.shape)).known_dims or ()
-    if 0 in indices.shape[:-1]:
-        return _empty(params, dims)
-    if not params.size:
-        raise InvalidArgumentError(f"cannot gather from params of shape {Shape(params.shape)}")
-    sizes = np.array(params.shape[: indices.shape[-1]], np.int64)
-    if bad_indices_policy != b"IGNORE":
-        expect_in_range(indices, sizes)
-        return _at_coordinates(params, indices, dims)
-    is_inside = np.asarray(((indices >= 0) & (indices < sizes)).all(axis=-1))
-    found = _at_coordinates(params, indices * is_inside[..., np.newaxis], dims)
-    keep = is_inside.reshape(is_inside.shape + (1,) * (len(dims) - is_inside.ndim))
-    zero = tensors.zeros((), tensors.dtype_of(params))
-    return tensors.combine([found, zero], lambda pair: np.where(keep, *pair))
-
-
-def _at_coordinates(params: Tensor, indices: Array, dims: tuple[int, ...]) -> Tensor:
-    if not indices.shape[-1]:
-        return tensors.rearrange(params, lambda array: np.broadcast_to(array, dims))
-    return params[tuple(np.moveaxis(indices, -1, 0))]

@@ -6,25 +6,20 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ops_defs import tensors
-from ops_defs.attributes import Int, IntList, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Repeated, evaluates, op
-from ops_defs.dtypes import INDICES, INT32, DType
-from ops_defs.families.arrays.knowledge import (
-    expect_sizes,
+from graphdsl.ops_defs.attributes import Int, IntList, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Repeated, op
+from graphdsl.ops_defs.dtypes import INDICES, INT32
+from graphdsl.ops_defs.families.arrays.partial_values import (
     integers,
     lenient_entries,
     moved,
     sizes_from,
-    vector,
     vector_entries,
 )
-from ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Dim, Shape, ShapeError, normalize_axis
-from ops_defs.tensors import Array, Opaque, Tensor
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Dim, Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import TensorType
 
 INDEX_TYPE = Type(INT32, allowed=INDICES)
 
@@ -34,6 +29,7 @@ INDEX_TYPE = Type(INT32, allowed=INDICES)
     inputs={"input": "T"},
     outputs={"output": "out_type"},
     attrs={"T": Type(), "out_type": INDEX_TYPE},
+    traits=[Folds],
     builder="shape",
 )
 @op(
@@ -41,6 +37,7 @@ INDEX_TYPE = Type(INT32, allowed=INDICES)
     inputs={"input": Repeated("N", "T")},
     outputs={"output": Repeated("N", "out_type")},
     attrs={"N": Int(minimum=1), "T": Type(), "out_type": INDEX_TYPE},
+    traits=[Folds],
     builder="shape_n",
     doc="The sizes of each of several tensors, as vectors.",
 )
@@ -53,21 +50,12 @@ def shape(c: RuleContext) -> list[Shape | TensorType]:
     ]
 
 
-@evaluates("Shape")
-def _shape(input: Tensor, *, out_type: DType[Any]) -> Array:
-    return np.array(input.shape, out_type.numpy)
-
-
-@evaluates("ShapeN")
-def _shape_n(input: Sequence[Tensor], *, out_type: DType[Any]) -> list[Array]:
-    return [_shape(each, out_type=out_type) for each in input]
-
-
 @op(
     "Size",
     inputs={"input": "T"},
     outputs={"output": "out_type"},
     attrs={"T": Type(), "out_type": INDEX_TYPE},
+    traits=[Folds],
     builder="size",
 )
 def size(c: RuleContext) -> TensorType:
@@ -75,20 +63,17 @@ def size(c: RuleContext) -> TensorType:
     return integers(c.attrs["out_type"], SCALAR, [c.shape("input").size])
 
 
-@evaluates("Size")
-def _size(input: Tensor, *, out_type: DType[Any]) -> Tensor:
-    return out_type.numpy.type(input.size)
-
-
-@op("Rank", inputs={"input": "T"}, outputs={"output": INT32}, attrs={"T": Type()}, builder="rank")
+@op(
+    "Rank",
+    inputs={"input": "T"},
+    outputs={"output": INT32},
+    attrs={"T": Type()},
+    traits=[Folds],
+    builder="rank",
+)
 def rank(c: RuleContext) -> TensorType:
     """The number of axes that a tensor has."""
     return integers(INT32, SCALAR, [c.shape("input").rank])
-
-
-@evaluates("Rank")
-def _rank(input: Tensor) -> Tensor:
-    return np.int32(input.ndim)
 
 
 @op(
@@ -96,6 +81,7 @@ def _rank(input: Tensor) -> Tensor:
     inputs={"tensor": "T", "shape": "Tshape"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Tshape": INDEX_TYPE},
+    traits=[Folds],
     builder="reshape",
 )
 def reshape(c: RuleContext) -> list[TensorType]:
@@ -136,44 +122,26 @@ def reshaped(source: Shape, wanted: Sequence[Dim]) -> Shape:
     return target
 
 
-@evaluates("Reshape")
-def _reshape(tensor: Tensor, shape: Array) -> Tensor:
-    wanted = vector(shape, "shape") if shape.ndim else [shape.item()]
-    if min(wanted, default=0) >= -1 and not isinstance(tensor, Opaque) and wanted:
-        try:
-            return tensor.reshape(wanted)
-        except ValueError:
-            pass  # a mistake, or -1 beside 0, which numpy does not decide
-    return tensors.reshape(tensor, reshaped(Shape(tensor.shape), wanted).known_dims or ())
-
-
 @op(
     "ExpandDims",
     inputs={"input": "T", "dim": "Tdim"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Tdim": INDEX_TYPE},
+    traits=[Folds],
 )
 def expand_dims(c: RuleContext) -> list[TensorType]:
     """The tensor with a new axis of size 1, which has position `dim` in the result."""
     source, dim = c.shape("input"), c.input("dim")
-    _expect_one_axis(dim.shape)
+    expect_one_axis(dim.shape)
     if source.rank is None or dim.value is None:
         return moved(c, "input", Shape.of_rank(None if source.rank is None else source.rank + 1))
     axis = normalize_axis(dim.value.item(), source.rank + 1, "dim")
     return moved(c, "input", source[:axis] + Shape([1]) + source[axis:])
 
 
-def _expect_one_axis(dim: Shape) -> None:
+def expect_one_axis(dim: Shape) -> None:
     if dim.size not in (1, None):
         raise ShapeError(f"dim must hold one axis, but has shape {dim}")
-
-
-@evaluates("ExpandDims")
-def _expand_dims(input: Tensor, dim: Array) -> Tensor:
-    if dim.size != 1:
-        _expect_one_axis(Shape(dim.shape))
-    axis, dims = normalize_axis(dim.item(), input.ndim + 1, "dim"), input.shape
-    return tensors.reshape(input, (*dims[:axis], 1, *dims[axis:]))
 
 
 @op(
@@ -181,6 +149,7 @@ def _expand_dims(input: Tensor, dim: Array) -> Tensor:
     inputs={"input": "T"},
     outputs={"output": "T"},
     attrs={"T": Type(), "squeeze_dims": IntList(())},
+    traits=[Folds],
 )
 def squeeze(c: RuleContext) -> list[TensorType]:
     """The tensor without the axes in `squeeze_dims`, which must have size 1.
@@ -204,16 +173,12 @@ def squeezed(source: Shape, axes: Sequence[int]) -> Shape:
     return Shape(size for axis, size in enumerate(source.dims) if axis not in dropped)
 
 
-@evaluates("Squeeze")
-def _squeeze(input: Tensor, *, squeeze_dims: Sequence[int]) -> Tensor:
-    return tensors.reshape(input, squeezed(Shape(input.shape), squeeze_dims).known_dims or ())
-
-
 @op(
     "Transpose",
     inputs={"x": "T", "perm": "Tperm"},
     outputs={"y": "T"},
     attrs={"T": Type(), "Tperm": INDEX_TYPE},
+    traits=[Folds],
     builder="transpose",
 )
 def transpose(c: RuleContext) -> list[TensorType]:
@@ -236,25 +201,20 @@ def permutation(perm: Sequence[Dim], source: Shape) -> list[Any]:
     return axes
 
 
-@evaluates("Transpose")
-def _transpose(x: Tensor, perm: Array) -> Tensor:
-    axes = permutation(vector(perm, "perm"), Shape(x.shape))
-    return tensors.rearrange(x, lambda array: array.transpose(axes))
-
-
 @op(
     "BroadcastTo",
     inputs={"input": "T", "shape": "Tidx"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Tidx": INDEX_TYPE},
+    traits=[Folds],
     builder="broadcast_to",
 )
 def broadcast_to(c: RuleContext) -> list[TensorType]:
     """The tensor repeated along its axes of size 1, and along new first axes, to fill `shape`."""
-    return moved(c, "input", _broadcast(c.shape("input"), sizes_from(c, "shape")))
+    return moved(c, "input", broadcast(c.shape("input"), sizes_from(c, "shape")))
 
 
-def _broadcast(source: Shape, target: Shape) -> Shape:
+def broadcast(source: Shape, target: Shape) -> Shape:
     if source.dims is None or target.dims is None:
         return target
     fixed = Shape(None if size == 1 else size for size in source.dims)
@@ -262,10 +222,3 @@ def _broadcast(source: Shape, target: Shape) -> Shape:
     if not fixed.is_compatible_with(target):
         raise ShapeError(f"cannot broadcast a tensor of shape {source} to {target}")
     return fixed.merge(target)
-
-
-@evaluates("BroadcastTo")
-def _broadcast_to(input: Tensor, shape: Array) -> Tensor:
-    dims = vector(shape, "shape")
-    _broadcast(Shape(input.shape), Shape(expect_sizes(dims, "shape")))
-    return tensors.rearrange(input, lambda array: np.broadcast_to(array, dims))

@@ -7,19 +7,16 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ops_defs import tensors
-from ops_defs.attributes import Int, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import evaluates, op
-from ops_defs.dtypes import BOOL, INDICES, INT16, NUMBERS, STRING
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.arrays.knowledge import moved, vector, vector_entries
-from ops_defs.families.arrays.shapes import INDEX_TYPE
-from ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, normalize_axis
-from ops_defs.tensors import Array, Opaque, Tensor
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Int, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import BOOL, INDICES, INT16, NUMBERS, STRING
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.arrays.partial_values import moved, vector_entries
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.types import TensorType
 
 
 @op(
@@ -27,6 +24,7 @@ from ops_defs.types import TensorType
     inputs={"input": "T", "begin": "Index", "size": "Index"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Index": Type(allowed=INDICES)},
+    traits=[Folds],
     builder="slice",
 )
 def slice_(c: RuleContext) -> list[TensorType]:
@@ -56,14 +54,6 @@ def slice_sizes(shape: Shape, begin: Sequence[Dim], size: Sequence[Dim]) -> list
         rest = None if total is None or start is None else total - start
         sizes.append(rest if count == -1 else count)
     return sizes
-
-
-@evaluates("Slice")
-def _slice(input: Tensor, begin: Array, size: Array) -> Tensor:
-    starts = vector(begin, "begin")
-    sizes = slice_sizes(Shape(input.shape), starts, vector(size, "size"))
-    index = tuple(slice(at, at + count) for at, count in zip(starts, sizes, strict=True))
-    return input[index] if index else input
 
 
 class Role(Enum):
@@ -117,7 +107,7 @@ def _position(at: int, masks: Masks) -> Position:
     return Position(Role.RANGE, at, not open_begin, not open_end)
 
 
-def _expect_stride(position: Position, stride: Dim) -> None:
+def expect_stride(position: Position, stride: Dim) -> None:
     if stride is not None and (stride == 0 or (stride < 0 and position.role is Role.INDEX)):
         raise InvalidArgumentError(f"strides[{position.at}] cannot be {stride}")
 
@@ -144,6 +134,7 @@ def common_length(*bounds: Sequence[Dim]) -> int:
         "Index": Type(allowed=(*INDICES, INT16)),
         **{name: Int(0) for name in Masks._fields},
     },
+    traits=[Folds],
     builder="strided_slice",
 )
 def strided_slice(c: RuleContext) -> list[TensorType]:
@@ -159,10 +150,10 @@ def strided_slice(c: RuleContext) -> list[TensorType]:
     count = common_length(*known)
     begin, end, strides = ((None,) * count if each is None else each for each in bounds)
     masks = Masks(*(c.attrs[name] for name in Masks._fields))
-    return moved(c, "input", _strided_shape(c.shape("input"), begin, end, strides, masks))
+    return moved(c, "input", strided_shape(c.shape("input"), begin, end, strides, masks))
 
 
-def _strided_shape(
+def strided_shape(
     shape: Shape, begin: Sequence[Dim], end: Sequence[Dim], strides: Sequence[Dim], masks: Masks
 ) -> Shape:
     dims: list[Dim] = []
@@ -173,7 +164,7 @@ def _strided_shape(
             dims.append(1)
             continue
         size, stride = shape[axis], 1 if at < 0 else strides[at]
-        _expect_stride(position, stride)
+        expect_stride(position, stride)
         start, stop = begin[at] if has_begin else None, end[at] if has_end else None
         if role is Role.INDEX:
             _expect_index(start, size, axis)
@@ -190,51 +181,12 @@ def _strided_shape(
     return UNKNOWN if shape.rank is None else Shape(dims)
 
 
-def index_item(
-    position: Position, begin: Sequence[int], end: Sequence[int], strides: Sequence[int]
-) -> int | slice | None:
-    """A position as Python writes it between brackets."""
-    role, at, has_begin, has_end = position
-    if role is Role.NEW_AXIS:
-        return None
-    if at < 0:
-        return slice(None)
-    if (stride := strides[at]) <= 0:
-        _expect_stride(position, stride)
-    if role is Role.INDEX:
-        return begin[at]
-    return slice(begin[at] if has_begin else None, end[at] if has_end else None, stride)
-
-
-@evaluates("StridedSlice")
-def _strided_slice(
-    input: Tensor,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
-) -> Tensor:
-    masks = Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    bounds = vector(begin, "begin"), vector(end, "end"), vector(strides, "strides")
-    stated = positions(common_length(*bounds), masks, input.ndim)
-    index = tuple([index_item(position, *bounds) for position in stated])
-    try:
-        return (np.asarray(input) if isinstance(input, Opaque) else input)[index]
-    except IndexError:
-        _strided_shape(Shape(input.shape), *bounds, masks)
-        raise
-
-
 @op(
     "ReverseV2",
     inputs={"tensor": "T", "axis": "Tidx"},
     outputs={"output": "T"},
     attrs={"Tidx": INDEX_TYPE, "T": Type(allowed=(*NUMBERS, BOOL, STRING))},
+    traits=[Folds],
     builder="reverse",
 )
 def reverse(c: RuleContext) -> list[TensorType]:
@@ -250,11 +202,3 @@ def distinct_axes(axes: Sequence[int], rank: int) -> tuple[int, ...]:
     if len(set(found)) < len(found):
         raise ShapeError(f"axis must not name an axis twice, but is {list(axes)} for rank {rank}")
     return found
-
-
-@evaluates("ReverseV2")
-def _reverse(tensor: Tensor, axis: Array) -> Tensor:
-    if not tensor.ndim or not tensor.size:
-        return tensor
-    axes = distinct_axes(vector(axis, "axis"), tensor.ndim)
-    return tensors.rearrange(tensor, lambda array: np.flip(array, axes))

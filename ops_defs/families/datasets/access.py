@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import String
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, op
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.errors import OutOfRangeError
-from ops_defs.families.datasets.handles import ELEMENT_ATTRS, show_count, source_of
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.types import Types
+from graphdsl.ops_defs.attributes import String
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.errors import OutOfRangeError
+from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS, show_count, source_of
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.types import Types
 
 
 @op(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs import errors
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args
-from ops_defs.dtypes import INT64, STRING, VARIANT
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args
+from graphdsl.ops_defs.dtypes import INT64, STRING, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     UNCOUNTED,
     dataset_op,
@@ -14,8 +14,8 @@ from ops_defs.families.datasets.handles import (
     show_count,
     source_of,
 )
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.types import TensorType
 
 WRONG_CARDINALITY = Mistake(
     "GD501",

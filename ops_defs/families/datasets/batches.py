@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Bool, Func, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import BOOL, INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import Bool, Func, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     INFINITE,
     UNCOUNTED,
     call_on_element,
@@ -15,10 +15,14 @@ from ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
-from ops_defs.families.datasets.maps import DETERMINISTIC, FUNCTION_INPUTS, check_parallelism
-from ops_defs.mistakes import DECLARED_SHAPES, Fault
-from ops_defs.shapes import Dim
-from ops_defs.types import TensorType, Types
+from graphdsl.ops_defs.families.datasets.maps import (
+    DETERMINISTIC,
+    FUNCTION_INPUTS,
+    check_parallelism,
+)
+from graphdsl.ops_defs.mistakes import DECLARED_SHAPES, Fault
+from graphdsl.ops_defs.shapes import Dim
+from graphdsl.ops_defs.types import TensorType, Types
 
 
 def check_batch_size(size: int | None) -> None:

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import attrs
 
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, op
-from ops_defs.dtypes import RESOURCE, STRING, VARIANT
-from ops_defs.families.datasets.handles import dataset_op, same_elements
-from ops_defs.shapes import SCALAR
-from ops_defs.types import HandleType, TensorType
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, op
+from graphdsl.ops_defs.dtypes import RESOURCE, STRING, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import dataset_op, same_elements
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import HandleType, TensorType
 
 _INPUTS: Args = {"input_dataset": VARIANT, "filename": STRING}
 

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, dataset_op, same_elements
-from ops_defs.mistakes import Mistake, Severity
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import (
+    INFINITE,
+    UNCOUNTED,
+    dataset_op,
+    same_elements,
+)
+from graphdsl.ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.types import TensorType
 
 ENDLESS_INPUT = Mistake(
     "GD503",

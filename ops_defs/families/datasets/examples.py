@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, Bool, ShapeList, StringList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, AttrSpecs
-from ops_defs.dtypes import INT64, STRING, VARIANT
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, Bool, ShapeList, StringList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, AttrSpecs
+from graphdsl.ops_defs.dtypes import INT64, STRING, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     cardinality_of,
     dataset_op,
     declared_dataset,
     source_of,
 )
-from ops_defs.families.datasets.maps import DETERMINISTIC, check_parallelism
-from ops_defs.families.parsing.features import (
+from graphdsl.ops_defs.families.datasets.maps import DETERMINISTIC, check_parallelism
+from graphdsl.ops_defs.families.parsing.features import (
     EXAMPLE,
     KINDS,
     check_distinct,
@@ -26,9 +26,9 @@ from ops_defs.families.parsing.features import (
     feature_types,
     split_types,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, Shape
-from ops_defs.types import TensorType, dtypes_agree, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.types import TensorType, dtypes_agree, show
 
 _INPUTS: Args = {"input_dataset": VARIANT, "num_parallel_calls": INT64, "dense_defaults": "Tdense"}
 _ATTRS: AttrSpecs = {

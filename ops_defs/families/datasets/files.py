@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, ShapeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, AttrSpecs, Effect, op
-from ops_defs.dtypes import BOOL, INT64, STRING, VARIANT
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, ShapeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, AttrSpecs, Effect, op
+from graphdsl.ops_defs.dtypes import BOOL, INT64, STRING, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.families.datasets.handles import (
     METADATA,
     dataset_of,
     dataset_op,
     declared_dataset,
     source_of,
 )
-from ops_defs.families.parsing.csv import (
+from graphdsl.ops_defs.families.parsing.csv import (
     COLUMN_TYPES,
     check_selection,
     delimiter_byte,
     expect_defaults,
 )
-from ops_defs.mistakes import Fault, Mistake, Severity
-from ops_defs.shapes import SCALAR, Shape, ShapeError
-from ops_defs.types import TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
+from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
+from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 IGNORED_COMPRESSION = Mistake(
     "GD803",

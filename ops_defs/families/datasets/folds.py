@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ops_defs import mistakes
-from ops_defs.attributes import Bool, Func, TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.declaration import Args, AttrSpecs, Effect, op
-from ops_defs.dtypes import VARIANT
-from ops_defs.families.control import settled
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, Func, TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.declaration import Args, AttrSpecs, Effect, op
+from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.families.control import settled
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     METADATA,
     UNCOUNTED,
@@ -21,9 +21,9 @@ from ops_defs.families.datasets.handles import (
     show_count,
     source_of,
 )
-from ops_defs.ir import FunctionRef
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.types import TensorType, Types, show
+from graphdsl.ops_defs.ir import FunctionRef
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.types import TensorType, Types, show
 
 NOT_ONE_ELEMENT = Mistake(
     "GD543",

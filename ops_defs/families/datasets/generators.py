@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Func, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.families.datasets.handles import dataset_op, declared_dataset
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Func, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.families.datasets.handles import dataset_op, declared_dataset
+from graphdsl.ops_defs.types import TensorType
 
 _ROLES = ("init", "next", "finalize")
 

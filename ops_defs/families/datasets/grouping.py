@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ops_defs import mistakes
-from ops_defs.attributes import AttrSpec, Func, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Arg
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.folds import fold
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import AttrSpec, Func, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Arg
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.folds import fold
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     INFINITE,
     UNCOUNTED,
@@ -22,9 +22,9 @@ from ops_defs.families.datasets.handles import (
     returned_dataset,
     source_of,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 _KEY = TensorType(INT64, SCALAR)
 _REDUCER_FUNCTIONS = ("key_func", "init_func", "reduce_func", "finalize_func")

@@ -8,14 +8,14 @@ from typing import ClassVar, Self
 
 import attrs
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, AttrSpec, ShapeList, String, TypeList
-from ops_defs.context import RuleContext, all_agree, held
-from ops_defs.declaration import Arg, Effect, RuleT, op
-from ops_defs.dtypes import VARIANT
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR
-from ops_defs.types import HandleType, TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, AttrSpec, ShapeList, String, TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree, held
+from graphdsl.ops_defs.declaration import Arg, Effect, RuleT, op
+from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import HandleType, TensorType, Types, dtypes_agree, show
 
 # A cardinality is a count or one of these. They are the numbers that TensorFlow reports.
 INFINITE = -1

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Bool, Int, String, StringList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args
-from ops_defs.dtypes import INT64, STRING, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, same_elements
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Bool, Int, String, StringList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args
+from graphdsl.ops_defs.dtypes import INT64, STRING, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, same_elements
+from graphdsl.ops_defs.types import TensorType
 
 _SOURCE: Args = {"input_dataset": VARIANT}
 _CONFIGS = {"optimization_configs": StringList(())}

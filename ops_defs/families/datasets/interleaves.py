@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Bool, Func, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args
-from ops_defs.dtypes import BOOL, INT64
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import Bool, Func, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args
+from graphdsl.ops_defs.dtypes import BOOL, INT64
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     UNCOUNTED,
     call_on_element,
     dataset_op,
@@ -15,13 +15,13 @@ from ops_defs.families.datasets.handles import (
     returned_dataset,
     source_of,
 )
-from ops_defs.families.datasets.maps import (
+from graphdsl.ops_defs.families.datasets.maps import (
     AUTOTUNE,
     DETERMINISTIC,
     FUNCTION_INPUTS,
     check_parallelism,
 )
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.types import TensorType
 
 _FUNCTION = {"f": Func(), "Targuments": TypeList()}
 _ORDERED = {**_FUNCTION, "deterministic": DETERMINISTIC}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ops_defs import mistakes
-from ops_defs.attributes import Bool, Int
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Repeated
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, Int
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Repeated
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     INFINITE,
     UNCOUNTED,
@@ -20,8 +20,8 @@ from ops_defs.families.datasets.handles import (
     source_of,
     sources_of,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.types import TensorType, dtypes_agree, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.types import TensorType, dtypes_agree, show
 
 
 def count_zipped(counts: Sequence[int]) -> int:

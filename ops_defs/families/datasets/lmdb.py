@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import STRING
-from ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, declared_dataset
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import STRING
+from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, declared_dataset
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType
 
 
 @dataset_op(

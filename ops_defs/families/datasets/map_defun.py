@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Func, Int, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.families.datasets.batches import stacked_types
-from ops_defs.families.datasets.handles import ELEMENT_ATTRS
-from ops_defs.families.datasets.rebatching import row_count
-from ops_defs.types import Types
+from graphdsl.ops_defs.attributes import Func, Int, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.families.datasets.batches import stacked_types
+from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS
+from graphdsl.ops_defs.families.datasets.rebatching import row_count
+from graphdsl.ops_defs.types import Types
 
 
 @op(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs import mistakes
-from ops_defs.attributes import Bool, Func, String, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args
-from ops_defs.dtypes import BOOL, INT32, INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, Func, String, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args
+from graphdsl.ops_defs.dtypes import BOOL, INT32, INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     UNCOUNTED,
     call_on_element,
     cardinality_of,
@@ -17,8 +17,8 @@ from ops_defs.families.datasets.handles import (
     same_elements,
     source_of,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.types import TensorType, Types, dtypes_agree, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 AUTOTUNE = -1
 DETERMINISTIC = String(b"default", allowed=(b"default", b"true", b"false"))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ops_defs import errors
-from ops_defs.attributes import DERIVED, Bool, Int, ShapeList, TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.declaration import Args, AttrSpecs, Repeated
-from ops_defs.dtypes import BOOL, INT64, VARIANT, DType
-from ops_defs.families.datasets.batches import batching, stacked_types
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.attributes import DERIVED, Bool, Int, ShapeList, TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.declaration import Args, AttrSpecs, Repeated
+from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT, DType
+from graphdsl.ops_defs.families.datasets.batches import batching, stacked_types
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     METADATA,
     DatasetType,
@@ -21,11 +21,11 @@ from ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
-from ops_defs.families.sparse import SparseType
-from ops_defs.limits import MAX_FOLDED_SIZE
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError
-from ops_defs.types import TensorType, show
+from graphdsl.ops_defs.families.sparse import SparseType
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError
+from graphdsl.ops_defs.types import TensorType, show
 
 PADDING_TOO_SMALL = Mistake(
     "GD542",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import Bool, Int
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import dataset_op, same_elements
-from ops_defs.families.datasets.maps import AUTOTUNE
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Bool, Int
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import dataset_op, same_elements
+from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
+from graphdsl.ops_defs.types import TensorType
 
 
 def check_prefetched(size: int | None) -> None:

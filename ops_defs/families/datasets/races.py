@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
-from ops_defs import mistakes
-from ops_defs.attributes import FuncList, Int, IntList, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Repeated
-from ops_defs.dtypes import INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import FuncList, Int, IntList, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Repeated
+from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     UNCOUNTED,
     cardinality_of,
@@ -23,9 +23,9 @@ from ops_defs.families.datasets.handles import (
     source_of,
     sources_of,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType
 
 ItemT = TypeVar("ItemT")
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ops_defs.attributes import Bool
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import BOOL, INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.batches import stacked_types
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import Bool
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.batches import stacked_types
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     UNCOUNTED,
     DatasetType,
@@ -17,8 +17,8 @@ from ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
-from ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims
-from ops_defs.types import TensorType, Types
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.types import TensorType, Types
 
 
 def first_size(shape: Shape, index: int) -> Dim:

@@ -6,22 +6,22 @@ from typing import ClassVar
 
 import attrs
 
-from ops_defs.attributes import Bool
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, Effect, op
-from ops_defs.dtypes import INT64, RESOURCE, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.counts import count_repeated
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import Bool
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, Effect, op
+from graphdsl.ops_defs.dtypes import INT64, RESOURCE, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.counts import count_repeated
+from graphdsl.ops_defs.families.datasets.handles import (
     INFINITE,
     UNCOUNTED,
     dataset_op,
     declared_dataset,
     same_elements,
 )
-from ops_defs.mistakes import Mistake, Severity
-from ops_defs.shapes import SCALAR
-from ops_defs.types import HandleType, TensorType
+from graphdsl.ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import HandleType, TensorType
 
 LEAKING_SPLIT = Mistake(
     "GD502",

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from functools import reduce
 
-from ops_defs import mistakes
-from ops_defs.attributes import DERIVED, Bool, ShapeList, Type, TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.dtypes import INT64
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import DERIVED, Bool, ShapeList, Type, TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.dtypes import INT64
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     METADATA,
     UNCOUNTED,
     dataset_of,
     dataset_op,
     declared_dataset,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, Dim, Shape, ShapeError, merge_dims
-from ops_defs.types import TensorType, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.types import TensorType, show
 
 
 def range_length(start: int, stop: int, step: int) -> int:

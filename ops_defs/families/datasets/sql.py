@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ops_defs import errors
-from ops_defs.attributes import DERIVED, ShapeList, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import BOOL, FLOAT64, SIGNED, STRING, UINT8, UINT16
-from ops_defs.families.datasets.handles import dataset_op, declared_dataset
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.attributes import DERIVED, ShapeList, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import BOOL, FLOAT64, SIGNED, STRING, UINT8, UINT16
+from graphdsl.ops_defs.families.datasets.handles import dataset_op, declared_dataset
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType
 
 
 def check_driver(name: bytes | None) -> None:

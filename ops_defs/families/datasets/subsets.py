@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ops_defs.attributes import Bool, Func, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs.attributes import Bool, Func, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     UNCOUNTED,
     DatasetType,
     dataset_op,
     same_elements,
 )
-from ops_defs.families.datasets.maps import FUNCTION_INPUTS, filter_dataset
-from ops_defs.types import TensorType, show
+from graphdsl.ops_defs.families.datasets.maps import FUNCTION_INPUTS, filter_dataset
+from graphdsl.ops_defs.types import TensorType, show
 
 # As a number of shards, it leaves the choice to one of TensorFlow's distribution strategies.
 SHARD_HINT = -1

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import reduce
 
-from ops_defs import mistakes
-from ops_defs.attributes import TypeList
-from ops_defs.context import RuleContext, all_agree
-from ops_defs.dtypes import BOOL, INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.datasets.handles import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import TypeList
+from graphdsl.ops_defs.context import RuleContext, all_agree
+from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     INFINITE,
     UNCOUNTED,
@@ -19,8 +19,8 @@ from ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.types import TensorType, show
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.types import TensorType, show
 
 
 def check_window(size: int | None, shift: int | None, stride: int | None) -> None:

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from ops_defs.attributes import DERIVED, Type
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import INDICES, VARIANT, DType
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeError
-from ops_defs.tensors import Array
-from ops_defs.types import HandleType, TensorType
+from graphdsl.ops_defs.attributes import DERIVED, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import INDICES, VARIANT, DType
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array
+from graphdsl.ops_defs.types import HandleType, TensorType
 
 LIST_DTYPE = Mistake(
     "GD760",

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ops_defs.attributes import Int, ShapeAttr, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import INDICES, INT32, INT64, VARIANT
-from ops_defs.families.arrays.knowledge import integers
-from ops_defs.families.lists.handles import (
+from graphdsl.ops_defs.attributes import Int, ShapeAttr, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64, VARIANT
+from graphdsl.ops_defs.families.arrays.partial_values import integers
+from graphdsl.ops_defs.families.lists.handles import (
     DERIVED_DTYPE,
     LIST_LENGTH,
     LIST_SHAPE,
@@ -19,9 +19,9 @@ from ops_defs.families.lists.handles import (
     shape_misfit,
     stated_shape,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.types import TensorType
 
 
 def common_shape(wanted: Shape, shapes: Iterable[Shape], what: str = "an element's shape") -> Shape:

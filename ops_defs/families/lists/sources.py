@@ -6,14 +6,19 @@ from collections.abc import Sequence
 
 import attrs
 
-from ops_defs.attributes import Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import INT32, INT64, VARIANT
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.lists.handles import SHAPE_TYPE, ListType, index_misfit, stated_shape
-from ops_defs.shapes import Dim, Shape, ShapeError, merge_dims
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import INT32, INT64, VARIANT
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.lists.handles import (
+    SHAPE_TYPE,
+    ListType,
+    index_misfit,
+    stated_shape,
+)
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.types import TensorType
 
 _ATTRS = {"element_dtype": Type(), "shape_type": SHAPE_TYPE}
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import attrs
 
-from ops_defs.attributes import Bool, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import INT32, VARIANT
-from ops_defs.families.lists.handles import (
+from graphdsl.ops_defs.attributes import Bool, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import INT32, VARIANT
+from graphdsl.ops_defs.families.lists.handles import (
     DERIVED_DTYPE,
     LIST_LENGTH,
     LIST_SHAPE,
@@ -16,9 +16,13 @@ from ops_defs.families.lists.handles import (
     input_list,
     lists_in,
 )
-from ops_defs.families.lists.sources import expect_length, scattered_indices, scattered_length
-from ops_defs.shapes import SCALAR, Dim, Shape, merge_dims
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.families.lists.sources import (
+    expect_length,
+    scattered_indices,
+    scattered_length,
+)
+from graphdsl.ops_defs.shapes import SCALAR, Dim, Shape, merge_dims
+from graphdsl.ops_defs.types import TensorType
 
 NOTHING_TO_POP = "cannot pop from an empty list"
 

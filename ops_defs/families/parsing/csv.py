@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ops_defs import mistakes
-from ops_defs.attributes import Bool, IntList, String, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, STRING
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, IntList, String, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, STRING
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.traits import Entrywise
 
 CSV_DEFAULT = Mistake(
     "GD802",
@@ -73,6 +74,7 @@ def check_selection(select: Sequence[int], exclude: Sequence[int], column_count:
         "na_value": String(b""),
         "select_cols": IntList(()),
     },
+    traits=[Entrywise],
     builder="io.decode_csv",
 )
 def decode_csv(c: RuleContext) -> list[Shape]:

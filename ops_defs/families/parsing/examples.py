@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs.attributes import DERIVED, Int, ShapeList, StringList
-from ops_defs.context import RuleContext
-from ops_defs.declaration import OPS, Args, AttrSpecs, Repeated, op
-from ops_defs.dtypes import BOOL, INT64, STRING
-from ops_defs.families.parsing.features import (
+from graphdsl.ops_defs.attributes import DERIVED, Int, ShapeList, StringList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import OPS, Args, AttrSpecs, Repeated, op
+from graphdsl.ops_defs.dtypes import BOOL, INT64, STRING
+from graphdsl.ops_defs.families.parsing.features import (
     CONTEXT,
     EXAMPLE,
     LISTS,
@@ -16,7 +16,7 @@ from ops_defs.families.parsing.features import (
     feature_types,
     split_types,
 )
-from ops_defs.shapes import VECTOR, Shape, ShapeError
+from graphdsl.ops_defs.shapes import VECTOR, Shape, ShapeError
 
 MAY_BE_MISSING = "feature_list_dense_missing_assumed_empty"
 # The least and the most axes that each op takes in `serialized`.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ops_defs import mistakes
-from ops_defs.attributes import REQUIRED, TypeList
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import FLOAT32, INDICES, INT64, STRING, DTypes
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import REQUIRED, TypeList
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import FLOAT32, INDICES, INT64, STRING, DTypes
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import Shape, ShapeError
 
 FEATURE_DEFAULT = Mistake(
     "GD801",

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ops_defs.attributes import Type
-from ops_defs.context import RuleContext
-from ops_defs.dtypes import INDICES, INT64
-from ops_defs.rows import check_splits
-from ops_defs.shapes import Dim, Shape, ShapeError
-from ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.attributes import Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.dtypes import INDICES, INT64
+from graphdsl.ops_defs.rows import check_splits
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Array, Tensor
 
 SPLITS_TYPE = {"Tsplits": Type(INT64, allowed=INDICES)}
 

@@ -6,19 +6,19 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from ops_defs.attributes import Bool, Int, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Repeated, op
-from ops_defs.dtypes import VARIANT, DType
-from ops_defs.families.ragged.splits import (
+from graphdsl.ops_defs.attributes import Bool, Int, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Repeated, op
+from graphdsl.ops_defs.dtypes import VARIANT, DType
+from graphdsl.ops_defs.families.ragged.splits import (
     SPLITS_TYPE,
     row_count,
     values_shape,
 )
-from ops_defs.families.sparse import DECODED_AS_OTHER
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape, ShapeError
-from ops_defs.types import HandleType, TensorType
+from graphdsl.ops_defs.families.sparse import DECODED_AS_OTHER
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape, ShapeError
+from graphdsl.ops_defs.types import HandleType, TensorType
 
 
 @attrs.frozen

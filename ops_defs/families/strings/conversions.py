@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ops_defs import mistakes
-from ops_defs.attributes import Bool, Int, IntList, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import (
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import Bool, Int, IntList, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import (
     BOOL,
     COMPLEXES,
     FLOAT32,
@@ -20,8 +20,9 @@ from ops_defs.dtypes import (
     UINT64,
     VARIANT,
 )
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.traits import Entrywise
 
 _BUCKETS = {"num_buckets": Int(minimum=1)}
 
@@ -38,6 +39,7 @@ _BUCKETS = {"num_buckets": Int(minimum=1)}
         "width": Int(-1),
         "fill": String(b"", allowed=(b"", b" ", b"0", b"+", b"-", b"#")),
     },
+    traits=[Entrywise],
     builder="strings.as_string",
 )
 def as_string(c: RuleContext) -> Shape:
@@ -63,6 +65,7 @@ def as_string(c: RuleContext) -> Shape:
     inputs={"string_tensor": STRING},
     outputs={"output": "out_type"},
     attrs={"out_type": Type(FLOAT32, allowed=(FLOAT32, FLOAT64, *INDICES, UINT32, UINT64))},
+    traits=[Entrywise],
     builder="strings.string_to_number",
     doc="The number that each string spells. One that spells no `out_type` is an error.",
 )
@@ -71,6 +74,7 @@ def as_string(c: RuleContext) -> Shape:
     inputs={"string_tensor": STRING},
     outputs={"output": INT64},
     attrs=_BUCKETS,
+    traits=[Entrywise],
     builder="strings.string_to_hash_bucket",
     doc="Each string's MurmurHash modulo `num_buckets`. New graphs use the `fast` form.",
 )
@@ -79,6 +83,7 @@ def as_string(c: RuleContext) -> Shape:
     inputs={"input": STRING},
     outputs={"output": INT64},
     attrs=_BUCKETS,
+    traits=[Entrywise],
     builder="strings.string_to_hash_bucket_fast",
     doc="Each string's FarmHash fingerprint modulo `num_buckets`, the same on every machine.",
 )
@@ -91,6 +96,7 @@ def each_string(c: RuleContext) -> Shape:
     inputs={"input": STRING},
     outputs={"output": INT64},
     attrs={**_BUCKETS, "key": IntList()},
+    traits=[Entrywise],
     builder="strings.string_to_hash_bucket_strong",
 )
 def string_to_hash_bucket_strong(c: RuleContext) -> Shape:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from ops_defs.attributes import Bool, String
-from ops_defs.context import RuleContext
-from ops_defs.declaration import op
-from ops_defs.dtypes import BOOL, STRING
-from ops_defs.errors import InvalidArgumentError, quote
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import Shape
+from graphdsl.ops_defs.attributes import Bool, String
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import op
+from graphdsl.ops_defs.dtypes import BOOL, STRING
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.traits import Entrywise
 
 BAD_PATTERN = Mistake(
     "GD310",
@@ -46,6 +47,7 @@ def compiled_pattern(pattern: bytes) -> Any:
     "RegexFullMatch",
     inputs={"input": STRING, "pattern": STRING},
     outputs={"output": BOOL},
+    traits=[Entrywise],
     builder="strings.regex_full_match",
     doc=_MATCH,
 )
@@ -54,6 +56,7 @@ def compiled_pattern(pattern: bytes) -> Any:
     inputs={"input": STRING},
     outputs={"output": BOOL},
     attrs={"pattern": String()},
+    traits=[Entrywise],
     doc=_MATCH,
 )
 @op(
@@ -61,6 +64,7 @@ def compiled_pattern(pattern: bytes) -> Any:
     inputs={"input": STRING, "pattern": STRING, "rewrite": STRING},
     outputs={"output": STRING},
     attrs={"replace_global": Bool(True)},
+    traits=[Entrywise],
     builder="strings.regex_replace",
     doc=_REPLACE,
 )
@@ -69,6 +73,7 @@ def compiled_pattern(pattern: bytes) -> Any:
     inputs={"input": STRING},
     outputs={"output": STRING},
     attrs={"pattern": String(), "rewrite": String(), "replace_global": Bool(True)},
+    traits=[Entrywise],
     doc=_REPLACE,
 )
 def with_pattern(c: RuleContext) -> Shape:

@@ -8,14 +8,15 @@ from itertools import chain
 
 import numpy as np
 
-from ops_defs.attributes import Bool, Int, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Args, Repeated, op
-from ops_defs.dtypes import INDICES, INT32, INT64, STRING
-from ops_defs.families.math.reductions import reduced_shape
-from ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape
-from ops_defs.strings import Strings
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.attributes import Bool, Int, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Args, Repeated, op
+from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64, STRING
+from graphdsl.ops_defs.families.math.reductions import reduced_shape
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.traits import Entrywise
+from graphdsl.ops_defs.types import TensorType
 
 _UNIT = String(b"BYTE", allowed=(b"BYTE", b"UTF8_CHAR"))
 _ENCODING = String(b"", allowed=(b"", b"utf-8"))
@@ -27,6 +28,7 @@ _SPARSE_OUTPUTS: Args = {"indices": INT64, "values": STRING, "shape": INT64}
     inputs={"input": STRING},
     outputs={"output": INT32},
     attrs={"unit": _UNIT},
+    traits=[Entrywise],
     builder="strings.string_length",
     doc="Each string's length in bytes, or in characters if `unit` is `UTF8_CHAR`.",
 )
@@ -35,6 +37,7 @@ _SPARSE_OUTPUTS: Args = {"indices": INT64, "values": STRING, "shape": INT64}
     inputs={"input": STRING},
     outputs={"output": STRING},
     attrs={"encoding": _ENCODING},
+    traits=[Entrywise],
     builder="strings.string_lower",
     doc="Each string in lower case. Only ASCII letters change, unless `encoding` is `utf-8`.",
 )
@@ -43,6 +46,7 @@ _SPARSE_OUTPUTS: Args = {"indices": INT64, "values": STRING, "shape": INT64}
     inputs={"input": STRING},
     outputs={"output": STRING},
     attrs={"encoding": _ENCODING},
+    traits=[Entrywise],
     builder="strings.string_upper",
     doc="Each string in upper case. Only ASCII letters change, unless `encoding` is `utf-8`.",
 )
@@ -50,6 +54,7 @@ _SPARSE_OUTPUTS: Args = {"indices": INT64, "values": STRING, "shape": INT64}
     "StringStrip",
     inputs={"input": STRING},
     outputs={"output": STRING},
+    traits=[Entrywise],
     builder="strings.string_strip",
     doc="Each string without the ASCII whitespace at its ends.",
 )

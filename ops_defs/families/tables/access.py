@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ops_defs import errors
-from ops_defs.attributes import DERIVED, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, op
-from ops_defs.dtypes import INT64, RESOURCE
-from ops_defs.families.lists.handles import LIST_DTYPE, ListType
-from ops_defs.families.tables.filling import check_entries
-from ops_defs.families.tables.handles import (
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.attributes import DERIVED, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import INT64, RESOURCE
+from graphdsl.ops_defs.families.lists.handles import LIST_DTYPE, ListType
+from graphdsl.ops_defs.families.tables.filling import check_entries
+from graphdsl.ops_defs.families.tables.handles import (
     TableKind,
     TableSpec,
     TableType,
@@ -17,9 +17,9 @@ from ops_defs.families.tables.handles import (
     table_of,
     table_op,
 )
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape, merge_dims
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape, merge_dims
+from graphdsl.ops_defs.types import TensorType
 
 IMMUTABLE_TABLE = Mistake(
     "GD604",

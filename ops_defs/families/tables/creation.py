@@ -5,19 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ops_defs import mistakes
-from ops_defs.attributes import AttrSpec, Bool, Float, Int, ShapeAttr, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Arg, Effect, Ref, RuleT, op
-from ops_defs.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, RESOURCE, STRING, VARIANT, DType
-from ops_defs.errors import InvalidArgumentError
-from ops_defs.families.lists.handles import ListType
-from ops_defs.families.tables.handles import STRING_HANDLE_SHAPE, TableKind, TableSpec, TableType
-from ops_defs.ir import Attrs, Site
-from ops_defs.mistakes import Fault
-from ops_defs.shapes import SCALAR, Shape, ShapeError
-from ops_defs.tensors import Tensor
-from ops_defs.types import TensorType, show
+from graphdsl.ops_defs import mistakes
+from graphdsl.ops_defs.attributes import AttrSpec, Bool, Float, Int, ShapeAttr, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Arg, Effect, Ref, RuleT, op
+from graphdsl.ops_defs.dtypes import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    RESOURCE,
+    STRING,
+    VARIANT,
+    DType,
+)
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.lists.handles import ListType
+from graphdsl.ops_defs.families.tables.handles import (
+    STRING_HANDLE_SHAPE,
+    TableKind,
+    TableSpec,
+    TableType,
+)
+from graphdsl.ops_defs.ir import Attrs, Site
+from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
+from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.types import TensorType, show
 
 KEY_DTYPES = (INT32, INT64, STRING)
 # With these a table of tensor lists states their elements' type. Only the checker reads them.

@@ -5,13 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ops_defs import errors, mistakes
-from ops_defs.attributes import Int, String, Type
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Effect, op
-from ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, RESOURCE, STRING, VARIANT, DType
-from ops_defs.families.datasets.handles import source_of
-from ops_defs.families.tables.handles import (
+from graphdsl.ops_defs import errors, mistakes
+from graphdsl.ops_defs.attributes import Int, String, Type
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    RESOURCE,
+    STRING,
+    VARIANT,
+    DType,
+)
+from graphdsl.ops_defs.families.datasets.handles import source_of
+from graphdsl.ops_defs.families.tables.handles import (
     TableKind,
     TableSpec,
     TableType,
@@ -19,9 +28,9 @@ from ops_defs.families.tables.handles import (
     table_of,
     table_op,
 )
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import Shape, ShapeError
-from ops_defs.types import show
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.types import show
 
 NOT_INITIALIZABLE = Mistake(
     "GD602",

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import attrs
 
-from ops_defs.attributes import AttrSpec
-from ops_defs.context import RuleContext
-from ops_defs.declaration import Arg, Effect, Ref, RuleT, op
-from ops_defs.dtypes import RESOURCE, STRING, DType
-from ops_defs.families.lists.handles import ListType
-from ops_defs.mistakes import Fault, Mistake
-from ops_defs.shapes import SCALAR, Shape, ShapeError, merge_dims
-from ops_defs.types import HandleType, dtypes_agree
+from graphdsl.ops_defs.attributes import AttrSpec
+from graphdsl.ops_defs.context import RuleContext
+from graphdsl.ops_defs.declaration import Arg, Effect, Ref, RuleT, op
+from graphdsl.ops_defs.dtypes import RESOURCE, STRING, DType
+from graphdsl.ops_defs.families.lists.handles import ListType
+from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.types import HandleType, dtypes_agree
 
 TABLE_DTYPES = Mistake(
     "GD601",

@@ -1,7 +1,7 @@
 import pytest
 
 import graphdsl as gd
-from ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
+from graphdsl.ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
 from tests.support import findings, traced
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 import graphdsl as gd
-from ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
-from ops_defs.ir import Node
+from graphdsl.ops_defs.codec.models import ModelInfo, SignatureInfo, TensorInfo
+from graphdsl.ops_defs.ir import Node
 from tests.support import findings
 
 UNFILLED = [("GD610", "t")]

@@ -2,8 +2,8 @@
 
 from hypothesis import HealthCheck, settings
 
-from ops_defs.errors import OpError
-from ops_defs.strings import Strings
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.strings import Strings
 
 quick = settings(
     max_examples=60,

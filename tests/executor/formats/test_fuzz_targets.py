@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from ops_defs.errors import OpError
+from graphdsl.ops_defs.errors import OpError
 from tools.fuzz.targets import TARGETS
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.native.number_parsing import parse_numbers
-from ops_defs.strings import Strings
+from graphdsl.executor.native.number_parsing import parse_numbers
+from graphdsl.ops_defs.strings import Strings
 from tests.executor.formats.support import quick
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ops_defs.codec import schema
-from ops_defs.codec.tensors import decode_tensor
-from ops_defs.errors import OpError
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.tensors import decode_tensor
+from graphdsl.ops_defs.errors import OpError
 from tests.executor.formats.support import listed
 
 FLOAT32, STRING, BOOL = 1, 7, 10

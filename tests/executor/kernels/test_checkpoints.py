@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.strings import Strings
-from tests.executor.formats.test_checkpoints import save
+from graphdsl.ops_defs.strings import Strings
+from tests.executor.formats.checkpoint.test_reader import save
 from tests.support import add, evaluate, fails, findings, plain
 from tools.fuzz.checkpoint_builder import store
 

@@ -1,6 +1,6 @@
 import graphdsl as gd
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType
 from tests.support import assert_resumes, elements, evaluate, fails, plain, traced
 
 BAD = "INVALID_ARGUMENT"

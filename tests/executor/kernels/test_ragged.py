@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor.encodings import RaggedColumn
-from graphdsl.ragged import RaggedSpec
+from graphdsl.executor.blocks.packed_columns import RaggedColumn
+from graphdsl.values.ragged import RaggedSpec
 from tests.support import (
     assert_resumes,
     assert_runs_on_blocks,

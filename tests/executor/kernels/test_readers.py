@@ -7,8 +7,8 @@ import lmdb
 import pytest
 
 import graphdsl as gd
-from executor.formats.records import encode_records
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.tfrecord.reader import encode_records
+from graphdsl.ops_defs.strings import Strings
 from tests.support import add, fails, plain
 
 RECORDS = encode_records(Strings.of([b"one", b"", b"three"])).tobytes()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor.encodings import SparseColumn
-from graphdsl.sparse import SparseSpec, SparseValue
+from graphdsl.executor.blocks.packed_columns import SparseColumn
+from graphdsl.values.sparse import SparseSpec, SparseValue
 from tests.support import (
     assert_resumes,
     assert_runs_on_blocks,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from executor.native import hashes
-from ops_defs.strings import Strings
+from graphdsl.executor.native import hashes
+from graphdsl.ops_defs.strings import Strings
 
 # TensorFlow's buckets out of 2**63 - 1, on both sides of each length at which a hash changes ways.
 KNOWN = [

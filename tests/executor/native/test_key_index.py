@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from executor.native.key_index import IntIndex, StringIndex, claim_buckets
-from ops_defs.strings import Strings
+from graphdsl.executor.native.key_index import IntIndex, StringIndex, claim_buckets
+from graphdsl.ops_defs.strings import Strings
 
 INTEGERS = st.integers(-20, 20) | st.sampled_from([-(2**63), 2**63 - 1, 2**32])
 STRINGS = st.builds(

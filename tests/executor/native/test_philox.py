@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from executor.native import philox
+from graphdsl.executor.native import philox
 
 ONES = 2**64 - 1
 

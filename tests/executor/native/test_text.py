@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from executor.native import text
-from ops_defs.strings import Strings
+from graphdsl.executor.native import text
+from graphdsl.ops_defs.strings import Strings
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 ITEMS = st.lists(

@@ -1,5 +1,5 @@
 import graphdsl as gd
-from ops_defs.codec import schema
+from graphdsl.ops_defs.codec import schema
 
 PROJECT, DATASET = "test-project", "data"
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from executor.readers.bigquery import PAGE_ROWS
-from ops_defs.codec import schema
+from graphdsl.executor.readers.bigquery import PAGE_ROWS
+from graphdsl.ops_defs.codec import schema
 from tests.executor.readers.bigquery_support import DATASET, PROJECT, TableReading
 from tests.support import fails
 

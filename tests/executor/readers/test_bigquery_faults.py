@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from executor.readers import bigquery as reader
+from graphdsl.executor.readers import bigquery as reader
 from tests.executor.readers.bigquery_support import PROJECT, TableReading
 from tests.support import fails
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import graphdsl as gd
-from ops_defs.ir import Node
+from graphdsl.ops_defs.ir import Node
 
 ROOT = Path(__file__).parents[3]
 PROGRAM = """\

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ops_defs.ir import Node
+from graphdsl.ops_defs.ir import Node
 
 ODD_NAME = 'a"]; b -> c [label="<x>&lt;\\N'
 

@@ -5,7 +5,7 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.data_lint.report import check_data
-from ops_defs.codec import schema
+from graphdsl.ops_defs.codec import schema
 
 
 def found_in(path):

@@ -86,7 +86,7 @@ def test_an_empty_file_is_cut_if_its_name_says_gzip(tmp_path):
     assert "is empty" in str(read_both_ways(saved(tmp_path, b"", "records.gz"))[1])
 
 
-@pytest.mark.filterwarnings("ignore::ops_defs.errors.SkippedDataWarning")
+@pytest.mark.filterwarnings("ignore::graphdsl.ops_defs.errors.SkippedDataWarning")
 def test_skipping_keeps_the_rest_of_a_file_and_ignore_errors_does_not(ops, tmp_path, framed):
     paths = [saved(tmp_path, flipped(framed, STARTS[1])), tmp_path / "whole"]
     assert list(ops.data.from_tfrecords(paths).ignore_errors()) == RECORDS[:1] + RECORDS

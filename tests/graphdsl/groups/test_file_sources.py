@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import graphdsl as gd
-from executor.formats import decoding
+from graphdsl.executor.formats.common import decoding
 from tests.records import write_records
 from tests.saved_files import COMPRESS, STORED, saved, until_error
 from tests.support import assert_resumes, elements, fails

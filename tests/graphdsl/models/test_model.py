@@ -9,9 +9,9 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.cli import main
-from ops_defs.codec import schema
-from ops_defs.codec.tensors import encode_shape
-from ops_defs.ir import Node
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.tensors import encode_shape
+from graphdsl.ops_defs.ir import Node
 from tests.support import add, fails, plain
 from tools.fuzz import checkpoint_builder
 

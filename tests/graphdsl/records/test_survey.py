@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
-from executor.native.example_survey import Tally
-from ops_defs.strings import Strings
+from graphdsl.executor.native.example_survey import Tally
+from graphdsl.ops_defs.strings import Strings
 from tests.records import example, sequence
 from tests.support import fails
 

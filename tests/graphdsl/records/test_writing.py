@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
+from graphdsl.ops_defs.codec import schema
 from graphdsl.records import encoding
-from ops_defs.codec import schema
 from tests.support import fails
 
 

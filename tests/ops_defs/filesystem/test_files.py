@@ -7,12 +7,13 @@ from functools import partial
 
 import pytest
 
-from executor.formats.lines import LineReader
-from executor.formats.record_writer import RecordFileWriter
-from executor.formats.records import RecordReader, detect_compression
-from ops_defs import errors
-from ops_defs.filesystem import files
-from ops_defs.strings import Strings
+from graphdsl.executor.formats.common.detection import compression_in
+from graphdsl.executor.formats.plain.lines import LineReader
+from graphdsl.executor.formats.tfrecord.reader import RecordReader
+from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.strings import Strings
 from tests.executor.formats.support import read_all
 
 NAMES = ["a", "ab", ".a", "[a]", "a*", "é", "b/a", "b/c/a", "bb/a"]
@@ -146,7 +147,7 @@ def test_two_readers_of_one_file_keep_their_places(root, any_chunks, compression
     path, records = root + b"records", [b"a" * 20, b"b" * 20, b"c" * 20]
     with RecordFileWriter(path, compression) as writer:
         writer.write(Strings.of(records))
-    first = RecordReader(path, detect_compression(path))
+    first = RecordReader(path, compression_in(path))
     assert first.read(1).items() == records[:1]
     assert read_all(RecordReader(path, compression)) == (records, None)
     assert read_all(first) == (records[1:], None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.tensors import dtype_of, from_python
+from graphdsl.ops_defs.tensors import dtype_of, from_python
 from tests.support import add, evaluate, fails
 
 MATRIX = np.ones((2, 3), np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.dtypes import as_dtype
+from graphdsl.ops_defs.dtypes import as_dtype
 from tests.support import add, evaluate, plain
 
 GRID = np.arange(24, dtype=np.int32).reshape(2, 3, 4)

@@ -1,7 +1,7 @@
 """Sources for the tests of the stages that gather elements."""
 
 import graphdsl as gd
-from ops_defs.errors import DeadlineExceededError
+from graphdsl.ops_defs.errors import DeadlineExceededError
 from tests.support import plain
 
 BAD = "INVALID_ARGUMENT"
@@ -40,7 +40,7 @@ def through_timeouts(dataset, monkeypatch, every):
         if next(reads) % every == 0:
             raise DeadlineExceededError("out of time")
 
-    monkeypatch.setattr("executor.datasets.feeds.check_deadline", check_deadline)
+    monkeypatch.setattr("graphdsl.executor.pipeline.feeds.check_deadline", check_deadline)
     iterator = gd.iterate(dataset.graph, dataset, tuning=gd.Tuning(block_size=1))
     found, timeouts = [], 0
     while True:

@@ -7,9 +7,9 @@ import pkgutil
 import pytest
 
 import graphdsl as gd
-from executor.datasets.stages import Cursor
-from executor.kernels import datasets
-from executor.kernels.datasets.hints import Unsaved
+from graphdsl.executor.kernels import datasets
+from graphdsl.executor.kernels.datasets.hints import Unsaved
+from graphdsl.executor.pipeline.stages import Cursor
 from tests.executor.kernels.datasets.in_tensorflow import tensorflow_outcomes
 from tests.executor.kernels.datasets.pipelines import PIPELINES, SHARED, handle_of, write_files
 from tests.support import TUNINGS, assert_resumes, elements, outcomes
@@ -47,7 +47,7 @@ def kinds_of(base):
 def test_the_pipelines_leave_no_kind_out(ops, monkeypatch):
     for module in pkgutil.iter_modules(datasets.__path__, f"{datasets.__name__}."):
         importlib.import_module(module.name)
-    kinds = {each for each in kinds_of(Cursor) if each.__module__.startswith("executor.")}
+    kinds = {each for each in kinds_of(Cursor) if each.__module__.startswith("graphdsl.executor.")}
     read = set()
     for kind in (each for each in kinds if "read" in vars(each)):
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 import graphdsl as gd
-from graphdsl.ragged import RaggedSpec
-from graphdsl.sparse import SparseSpec
+from graphdsl.values.ragged import RaggedSpec
+from graphdsl.values.sparse import SparseSpec
 from tests.records import example
 from tests.support import assert_resumes, elements, fails, traced
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor.datasets.feeds import Feed
-from executor.runtime import Runtime
-from ops_defs import strings
-from ops_defs.filesystem import files
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.ops_defs import strings
+from graphdsl.ops_defs.filesystem import files
 from tests.records import write_records
 from tests.support import add, assert_resumes, elements, evaluate, fails
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from ops_defs.shapes import SCALAR, VECTOR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.shapes import SCALAR, VECTOR
+from graphdsl.ops_defs.types import TensorType
 from tests.executor.kernels.datasets.batch_inputs import BAD, hidden
 from tests.support import elements, evaluate, fails, traced
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 import graphdsl as gd
-from ops_defs.shapes import SCALAR
-from ops_defs.types import TensorType
+from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.types import TensorType
 from tests.executor.kernels.datasets.batch_inputs import BAD, hidden
 from tests.support import evaluate, fails, traced
 

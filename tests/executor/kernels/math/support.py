@@ -3,7 +3,7 @@
 import numpy as np
 
 import graphdsl as gd
-from ops_defs.tensors import dtype_of, from_python
+from graphdsl.ops_defs.tensors import dtype_of, from_python
 from tests.support import add, evaluate, fails
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy import inf, nan
 
 import graphdsl as gd
-from ops_defs.families.math import entrywise
+from graphdsl.ops_defs.families.math import entrywise
 from tests.executor.kernels.math.support import assert_gives, assert_refuses
 from tests.support import add, assert_runs_on_blocks, evaluate, fails
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
-from executor.formats import compressed
+from graphdsl.executor.formats.common import compressed
 from tests.support import assert_runs_on_blocks, evaluate, fails, plain
 
 TEXT = b"hello " * 50

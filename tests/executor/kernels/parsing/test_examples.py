@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from executor.kernels.parsing import examples
+from graphdsl.executor.kernels.parsing import examples
 from tests.records import example, sequence
 from tests.support import add, assert_runs_on_blocks, evaluate, fails, findings, plain
 

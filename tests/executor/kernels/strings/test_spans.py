@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
-from ops_defs.tensors import to_python
+from graphdsl.ops_defs.tensors import to_python
 from tests.executor.kernels.math.support import assert_gives, assert_refuses
 from tests.support import add, assert_runs_on_blocks, evaluate, plain
 

@@ -7,7 +7,7 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.data.sharding import kinds
-from ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.catalog import declared_ops
 from tests.records import write_records
 from tests.support import assert_resumes, fails, outcomes, plain
 

@@ -1,0 +1,358 @@
+"""A block of dataset elements, held as one column for each component."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, pairwise
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import VARIANT, DType
+from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.rows import counted_from, lengths_of, splits_of
+from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.string_buffers import Unpacker
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Opaque, Tensor
+
+Element: TypeAlias = tuple[Tensor, ...]
+Selection: TypeAlias = slice | Offsets  # a slice has no step
+
+
+class Column:
+    """One tensor for each element of a block. It never changes.
+
+    It is no `ABC`, which would slow down the `isinstance` that every step of a function calls.
+    """
+
+    __slots__ = ()
+    is_packed: ClassVar[bool] = False  # whether `at` has to make objects that the column lacks
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def at(self, index: int) -> Tensor: ...
+
+    @abstractmethod
+    def select(self, selection: Selection) -> Column: ...
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @property
+    def dtype(self) -> DType[Any]:
+        return VARIANT if self.is_packed else tensors.dtype_of(self.at(0))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(self.at, range(len(self)))
+
+    @classmethod
+    def join(cls, columns: Sequence[Self]) -> Column:
+        """These columns of one class, end to end."""
+        return Loose(list(chain.from_iterable(columns)))
+
+    @classmethod
+    def of(cls, column: Column) -> Column:
+        """The same elements in the most regular form that this class knows of."""
+        return column_of(column.items) if isinstance(column, Loose) and column.items else column
+
+    def stacked(self) -> Tensor:
+        """All elements as one tensor. They must have one shape."""
+        items = list(self)
+        for index, item in enumerate(items):
+            if item.shape != items[0].shape:
+                raise ShapeError(
+                    f"elements must have one shape, but the first has {Shape(items[0].shape)} "
+                    f"and element {index} has {Shape(item.shape)}"
+                )
+        return tensors.stack(items)
+
+    def batched(self, size: int) -> Column:
+        """Stacks each `size` elements, of which there is a whole number."""
+        starts = range(0, len(self), size)
+        return column_of([self.select(slice(at, at + size)).stacked() for at in starts])
+
+    def unbatched(self) -> tuple[Column, Offsets]:
+        """The rows of all elements, end to end, and how many each element has."""
+        if (jagged := as_jagged(self)) is not None:
+            return Dense(jagged.values), jagged.lengths
+        for item in self:
+            Shape(item.shape).with_rank_between(1, None, "an element that is split into rows")
+        return join_columns([Dense(item) for item in self]), np.array([len(item) for item in self])
+
+    def to_python(self) -> Iterator[object]:
+        """Each element as users get it."""
+        return map(tensors.to_python, self)
+
+
+class Dense(Column):
+    """Elements of one shape: the rows of a tensor."""
+
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    @classmethod
+    def repeated(cls, tensor: Tensor, count: int) -> Dense:
+        return cls(tensors.rearrange(tensor, lambda a: np.broadcast_to(a, (count, *a.shape))))
+
+    @property
+    def element_shape(self) -> tuple[int, ...]:
+        shape: tuple[int, ...] = self.tensor.shape
+        return shape[1:]
+
+    def __len__(self) -> int:
+        return len(self.tensor)
+
+    def at(self, index: int) -> Tensor:
+        return self.tensor[index]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return super().__iter__() if isinstance(self.tensor, Strings) else iter(self.tensor)
+
+    def select(self, selection: Selection) -> Dense:
+        if isinstance(selection, slice) or isinstance(self.tensor, Strings):
+            return Dense(self.tensor[selection])
+        return Dense(self.tensor.take(selection, axis=0))
+
+    @property
+    def nbytes(self) -> int:
+        return _bytes_in(self.tensor)
+
+    @classmethod
+    def join(cls, columns: Sequence[Dense]) -> Column:
+        if any(each.element_shape != columns[0].element_shape for each in columns):
+            return _join_rows(columns)
+        return Dense(tensors.concatenate([each.tensor for each in columns]))
+
+    def stacked(self) -> Tensor:
+        return self.tensor
+
+    def batched(self, size: int) -> Dense:
+        return Dense(self.tensor.reshape((len(self) // size, size, *self.element_shape)))
+
+    def to_python(self) -> Iterator[object]:
+        tensor = self.tensor
+        if isinstance(tensor, Strings) and tensor.ndim == 1:
+            return iter(tensor.to_objects())
+        if isinstance(tensor, Strings):
+            count, rows, *rest = tensor.shape
+            splits = [index * rows for index in range(count + 1)]
+            return _string_rows(tensor.reshape((count * rows, *rest)), splits)
+        # Copying each row keeps a user who holds on to one from holding the whole block.
+        return iter(tensor) if tensor.ndim == 1 else map(np.ndarray.copy, tensor)
+
+
+class Jagged(Column):
+    """Elements that differ in their first size only: `values[splits[i]:splits[i + 1]]`.
+
+    `splits` runs from 0 to `len(values)`.
+    """
+
+    __slots__ = ("splits", "values")
+
+    def __init__(self, values: Tensor, splits: Offsets) -> None:
+        self.values = values
+        self.splits = splits
+
+    @classmethod
+    def of_lengths(cls, values: Tensor, lengths: Offsets | Sequence[int]) -> Jagged:
+        return cls(values, splits_of(lengths))
+
+    @property
+    def lengths(self) -> Offsets:
+        return lengths_of(self.splits)
+
+    def __len__(self) -> int:
+        return len(self.splits) - 1
+
+    def at(self, index: int) -> Tensor:
+        return self.values[self.splits[index] : self.splits[index + 1]]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self.values[start:end] for start, end in pairwise(self.splits.tolist()))
+
+    def select(self, selection: Selection) -> Jagged:
+        if isinstance(selection, slice):
+            start, stop, _ = selection.indices(len(self))
+            splits = self.splits[start : max(start, stop) + 1]
+            return Jagged(self.values[splits[0] : splits[-1]], splits - splits[0])
+        starts = self.splits[selection]
+        return self.spans(starts, self.splits[selection + 1] - starts)
+
+    def spans(self, starts: Offsets, lengths: Offsets) -> Jagged:
+        """A column whose element `i` is `values[starts[i]:starts[i] + lengths[i]]`."""
+        splits = splits_of(lengths)
+        return Jagged(Dense(self.values).select(counted_from(starts, splits)).tensor, splits)
+
+    @property
+    def nbytes(self) -> int:
+        return _bytes_in(self.values) + self.splits.nbytes
+
+    @classmethod
+    def join(cls, columns: Sequence[Jagged]) -> Column:
+        return _join_rows(columns)
+
+    def stacked(self) -> Tensor:
+        dense = as_dense(self)
+        return super().stacked() if dense is None else dense.tensor
+
+    def batched(self, size: int) -> Column:
+        dense = as_dense(self)
+        return super().batched(size) if dense is None else dense.batched(size)
+
+    def to_python(self) -> Iterator[object]:
+        values, splits = self.values, self.splits.tolist()
+        if isinstance(values, Strings):
+            return _string_rows(values, splits)
+        return (values[start:end].copy() for start, end in pairwise(splits))
+
+
+class Loose(Column):
+    """Any tensors, such as handles or ones of different ranks."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Sequence[Tensor]) -> None:
+        self.items = items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def at(self, index: int) -> Tensor:
+        return self.items[index]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.items)
+
+    def select(self, selection: Selection) -> Loose:
+        if isinstance(selection, slice):
+            return Loose(self.items[selection])
+        return Loose([self.items[index] for index in selection.tolist()])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(map(_bytes_in, self.items))
+
+
+def _string_rows(values: Strings, splits: list[int]) -> Iterator[object]:
+    """Each element's objects are made as it is taken, while its bytes are still in the cache."""
+    between, inner = Unpacker(*values.spans).between, values.shape[1:]
+    if not inner:
+        return map(between, splits[:-1], splits[1:])
+    width = math.prod(inner)
+    return (between(a * width, b * width).reshape(b - a, *inner) for a, b in pairwise(splits))
+
+
+def _bytes_in(tensor: Tensor) -> int:
+    spans = 2 * tensor.starts.nbytes if isinstance(tensor, Strings) else 0
+    return int(tensor.nbytes + spans)
+
+
+def column_of(items: Sequence[Tensor]) -> Column:
+    """The most regular column that holds these tensors, of which there is at least one."""
+    first = items[0]
+    if isinstance(first, Opaque):
+        return Loose(items)
+    if len(items) == 1:
+        return Dense(first[np.newaxis])
+    shapes = {item.shape for item in items}
+    if len(shapes) == 1:
+        return Dense(tensors.stack(items))
+    if () not in shapes and len({shape[1:] for shape in shapes}) == 1:
+        return Jagged.of_lengths(tensors.concatenate(items), [len(item) for item in items])
+    return Loose(items)
+
+
+def as_jagged(column: Column) -> Jagged | None:
+    """The same elements as a `Jagged`, if the column's form allows that without a copy."""
+    if isinstance(column, Dense) and column.element_shape:
+        count, rows, *rest = column.tensor.shape
+        return Jagged(column.tensor.reshape((count * rows, *rest)), np.arange(count + 1) * rows)
+    return column if isinstance(column, Jagged) else None
+
+
+def as_dense(column: Column) -> Dense | None:
+    """The same elements as a `Dense`, if the column's form allows that without a copy."""
+    if isinstance(column, Jagged) and len(column):
+        lengths, values = column.lengths, column.values
+        if (lengths == lengths[0]).all():
+            return Dense(values.reshape((len(column), int(lengths[0]), *values.shape[1:])))
+    return column if isinstance(column, Dense) else None
+
+
+def _join_rows(columns: Sequence[Column]) -> Column:
+    parts = [part for part in map(as_jagged, columns) if part is not None]
+    if len(parts) < len(columns) or len({part.values.shape[1:] for part in parts}) > 1:
+        return Loose.join([Loose(list(column)) for column in columns])
+    values = tensors.concatenate([part.values for part in parts])
+    return Jagged.of_lengths(values, np.concatenate([part.lengths for part in parts]))
+
+
+def join_columns(columns: Sequence[Column]) -> Column:
+    if len(set(map(type, columns))) > 1:
+        # Or one element that came alone would cost all that it is joined with their regular form.
+        wanted = next((type(each) for each in columns if each.is_packed), Column)
+        with suppress(OpError):
+            columns = [wanted.of(each) for each in columns]
+    kind = type(columns[0])
+    is_one_kind = all(type(each) is kind for each in columns)
+    return kind.join(columns) if is_one_kind else _join_rows(columns)
+
+
+class Block:
+    """Elements that travel together. An empty block, which is false, ends a dataset."""
+
+    __slots__ = ("columns", "count")
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        self.count = len(columns[0]) if columns else 0
+
+    @classmethod
+    def of(cls, elements: Sequence[Element]) -> Block:
+        if len(elements) == 1:
+            return cls([Loose(component) for component in zip(*elements, strict=True)])
+        return cls([column_of(component) for component in zip(*elements, strict=True)])
+
+    @classmethod
+    def of_rows(cls, components: Sequence[Tensor]) -> Block:
+        """One element for each row of these tensors."""
+        return cls([Dense(component) for component in components])
+
+    @classmethod
+    def join(cls, blocks: Sequence[Block]) -> Block:
+        filled = [block for block in blocks if block.count]
+        if len(filled) == 1:
+            return filled[0]
+        return cls([join_columns(each) for each in zip(*(b.columns for b in filled), strict=True)])
+
+    def __len__(self) -> int:
+        return self.count
+
+    def at(self, index: int) -> Element:
+        return tuple([column.at(index) for column in self.columns])
+
+    def __iter__(self) -> Iterator[Element]:
+        return zip(*self.columns, strict=True)
+
+    def select(self, selection: Selection) -> Block:
+        return Block([column.select(selection) for column in self.columns])
+
+    def between(self, start: int, stop: int) -> Block:
+        return self if start == 0 and stop >= self.count else self.select(slice(start, stop))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.columns)
+
+
+EMPTY_BLOCK = Block(())

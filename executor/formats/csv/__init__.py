@@ -1,0 +1,1 @@
+"""CSV: TensorFlow's strict records, and sheets as people save them."""

@@ -1,0 +1,1 @@
+"""Files of text lines, or of records that all have one length."""

@@ -1,0 +1,92 @@
+"""The entrywise functions that numpy lacks, or defines otherwise than TensorFlow does."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.tensors import Array, Tensor
+
+
+def _expect_divisor(x: Array, y: Array) -> None:
+    if not (y.all() if y.ndim else y) and x.size:
+        raise InvalidArgumentError("integer division by zero")
+
+
+def floor_div_integers(x: Array, y: Array) -> Tensor:
+    _expect_divisor(x, y)
+    return x // y
+
+
+def floor_mod_integers(x: Array, y: Array) -> Tensor:
+    _expect_divisor(x, y)
+    return x % y
+
+
+def truncate_mod_integers(x: Array, y: Array) -> Tensor:
+    _expect_divisor(x, y)
+    return np.fmod(x, y)
+
+
+def truncate_div_integers(x: Array, y: Array) -> Tensor:
+    return (x - truncate_mod_integers(x, y)) // y
+
+
+def floor_div(x: Array, y: Array) -> Tensor:
+    """numpy's `//` floors the exact quotient, and TensorFlow the rounded one."""
+    return np.floor(x / y)
+
+
+def truncate_div(x: Array, y: Array) -> Tensor:
+    return np.trunc(x / y)
+
+
+def div_no_nan(x: Array, y: Array) -> Tensor:
+    return np.where(y == 0, 0, x / y)
+
+
+def pow_integers(x: Array, y: Array) -> Tensor:
+    if (y < 0).any() and x.size:
+        raise InvalidArgumentError("an integer cannot be raised to a negative power; cast it first")
+    return np.power(x, y)
+
+
+def squared_difference(x: Array, y: Array) -> Tensor:
+    difference = x - y
+    return difference * difference.conj()
+
+
+def _shift_count(y: Array) -> Tensor:
+    return np.clip(y, 0, 8 * y.itemsize - 1)
+
+
+def left_shift(x: Array, y: Array) -> Tensor:
+    return x << _shift_count(y)
+
+
+def right_shift(x: Array, y: Array) -> Tensor:
+    return x >> _shift_count(y)
+
+
+def reciprocal(x: Array) -> Tensor:
+    return 1 / x
+
+
+def reciprocal_integers(x: Array) -> Tensor:
+    return truncate_div_integers(np.ones_like(x), x)
+
+
+def rsqrt(x: Array) -> Tensor:
+    return 1 / np.sqrt(x)
+
+
+def sigmoid(x: Array) -> Tensor:
+    return 1 / (1 + np.exp(-x))
+
+
+def relu(x: Array) -> Tensor:
+    return np.maximum(x, 0)
+
+
+def clip(x: Array, low: Array, high: Array) -> Tensor:
+    return np.maximum(np.minimum(x, high), low)

@@ -1,0 +1,284 @@
+"""A dataset as a value (`Stage`), and one pass over it (`Cursor`)."""
+
+from __future__ import annotations
+
+import copy
+import sys
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+import numpy as np
+
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.plan.functions import Routine, is_pure
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, kernel_factory
+from graphdsl.executor.tuning import Tuning
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.declaration import CallableT, bind_attrs
+from graphdsl.ops_defs.dtypes import STRING, DType
+from graphdsl.ops_defs.families.datasets.access import check_index
+from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, show_count
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.limits import MAX_PIPELINE_DEPTH, MAX_PIPELINE_STAGES
+from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.tensors import Opaque, Tensor, expect
+
+# Numbers, text, None, lists, dicts with text keys, tensors, blocks and the states of feeds. It is
+# a snapshot: nothing in it changes later. `state.py` makes plain data of it.
+State: TypeAlias = dict[str, Any]
+
+# A read passes through every stage on Python's stack.
+_FRAMES_PER_STAGE = 10
+_SPARE_FRAMES = 500
+
+
+class Resumable(Protocol):
+    def get_state(self) -> Any: ...
+    def set_state(self, state: Any) -> None: ...
+
+
+class Cursor(ABC):
+    """One pass over a dataset. It reads its sources through `Feed`s.
+
+    A cursor reads a source again only while it has nothing to give. So a function with effects
+    never runs ahead, and an error never overtakes the elements before it.
+    """
+
+    # The attributes that make up its position: feeds, and values that are never changed in place.
+    saved: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def read(self, limit: int) -> Block:
+        """From 1 to `limit` elements; none, now and ever after, at the end.
+
+        After an error, the next call goes on behind the element that caused it.
+        """
+
+    def get_state(self) -> State:
+        values = {name: getattr(self, name) for name in self.saved}
+        return {
+            name: value.get_state() if hasattr(value, "get_state") else value
+            for name, value in values.items()
+        }
+
+    def set_state(self, state: State) -> None:
+        """Goes to where a cursor of an equal dataset was. It may be called at any time."""
+        for name in self.saved:
+            if hasattr(value := getattr(self, name), "set_state"):
+                value.set_state(state[name])
+            else:
+                setattr(self, name, state[name])
+
+
+class ElementCursor(Cursor):
+    """A cursor that makes one element at a time."""
+
+    @abstractmethod
+    def next(self) -> Element | None:
+        """None at the end."""
+
+    def read(self, limit: int) -> Block:
+        element = self.next()
+        return EMPTY_BLOCK if element is None else Block.of([element])
+
+
+class Stage(Opaque):
+    """The value of a dataset tensor. `dataset_kernel` fills in what the node itself tells.
+
+    Attributes:
+        open: starts a pass.
+        element_at: the element at an index, if there is random access. It asks its sources with
+            `get`, which first checks the index against the cardinality if `checks_index` is on.
+        shared: what the stage and its sources keep from pass to pass, such as a count of epochs.
+        depth: the stages between a source and here.
+        stage_count: it and the stages before it, each once for every stage that reads it.
+        count_slowly: the cardinality, where it is worth running functions to find it.
+        kind: what `AssertNextDataset` calls it, where the op's name does not tell.
+        reader: the stage that was last made on top of this one.
+        may_be_endless: whether it or a stage before it has no end, so that a read may not return.
+    """
+
+    noun: ClassVar[str] = "a dataset"
+
+    def __init__(
+        self,
+        open: Callable[[], Cursor],
+        cardinality: int = UNCOUNTED,
+        *,
+        element_at: Callable[[int], Element] | None = None,
+        shared: Sequence[Resumable] = (),
+        is_replayable: bool = True,
+        depth: int | None = None,
+        checks_index: bool = True,
+        count_slowly: Callable[[], int] | None = None,
+        kind: str | None = None,
+    ) -> None:
+        self.open = open
+        self.cardinality = cardinality
+        self.element_at = element_at
+        self.shared = tuple(shared)
+        self.depth = depth
+        self.stage_count = 1
+        self.checks_index = checks_index
+        self.count_slowly = count_slowly or (lambda: cardinality)
+        self.kind = kind
+        self.reader: Callable[[], Stage | None] = lambda: None
+        self.may_be_endless = cardinality == INFINITE
+        self.site: Site
+        self.tuning: Tuning
+        self.dtypes: Sequence[DType[Any]] = (STRING,)
+        self.shapes: Sequence[Shape] = (SCALAR,)
+        self.sources: Sequence[Stage] = ()
+        self.routines: Sequence[Routine] = ()
+        self.inputs: Sequence[Tensor] = ()
+        self.attrs: dict[str, Any] = {}
+        self._is_replayable = is_replayable
+        self._is_proven_replayable = False
+
+    def open_around(self, wrap: Callable[[Stage], Cursor]) -> None:
+        """Makes each pass a cursor over the stage as it is now, such as one that repeats it."""
+        plain, whole = self.open, weakref.ref(self)
+
+        def open() -> Cursor:
+            inner = copy.copy(whole())
+            assert inner is not None
+            inner.open = plain
+            return wrap(inner)
+
+        self.open = open
+
+    def lent(self, open: Callable[[], Cursor]) -> Stage:
+        """A stage like this one for a function to read, over a pass that someone else owns."""
+        stage = Stage(open, is_replayable=False, depth=self.depth)
+        stage.site, stage.tuning = self.site, self.tuning
+        stage.dtypes, stage.shapes = self.dtypes, self.shapes
+        return stage
+
+    def get(self, index: int) -> Element:
+        """The element at any index, or the reason why there is none."""
+        if self.element_at is None:
+            raise errors.UnimplementedError(
+                f"{self.site.name} has no random access; iterate instead, or cache it first"
+            )
+        if self.checks_index:
+            if self.cardinality < 0:
+                raise errors.FailedPreconditionError(
+                    f"random access needs a known length, but {self.site.name} has "
+                    f"{show_count(self.cardinality)}; iterate instead, or cache it first"
+                )
+            check_index(index, self.cardinality)
+        return self.element_at(index)
+
+    def upstream(self) -> Iterator[Stage]:
+        """This stage and all that it reads, each once."""
+        pending, seen = [self], {self}
+        for stage in pending:
+            yield stage
+            pending += [source for source in dict.fromkeys(stage.sources) if source not in seen]
+            seen.update(stage.sources)
+
+    @property
+    def is_replayable(self) -> bool:
+        """Whether going back to a saved state gives the same elements again, with no effect."""
+        if not self._is_proven_replayable:  # a table may have been filled since it was last asked
+            if not all(stage._is_own_work_replayable() for stage in self.upstream()):
+                return False
+            for stage in self.upstream():
+                stage._is_proven_replayable = True
+        return True
+
+    def _is_own_work_replayable(self) -> bool:
+        return self._is_replayable and all(is_pure(each, self.inputs) for each in self.routines)
+
+
+def passing(source: Stage, open: Callable[[], Cursor], **options: Any) -> Stage:
+    """A stage with its source's elements and random access."""
+    return Stage(
+        open,
+        source.cardinality,
+        element_at=source.get,
+        checks_index=False,
+        count_slowly=source.count_slowly,
+        **options,
+    )
+
+
+def as_stage(tensor: Tensor, what: str = "input_dataset") -> Stage:
+    return expect(tensor, Stage, what)
+
+
+def dataset_kernel(*names: str) -> Callable[[CallableT], CallableT]:
+    """Marks the kernel of dataset ops. It checks its inputs and returns a new `Stage`."""
+
+    def register(function: CallableT) -> CallableT:
+        @kernel_factory(*names)
+        def make_kernel(*, site: Site, runtime: Runtime, keywords: dict[str, Any]) -> Kernel:
+            return _DatasetKernel(bind_attrs(function, keywords), site, runtime.tuning, keywords)
+
+        return function
+
+    return register
+
+
+class _DatasetKernel:
+    def __init__(self, make: Kernel, site: Site, tuning: Tuning, attrs: dict[str, Any]) -> None:
+        self._make = make
+        self._site = site
+        self._tuning = tuning
+        self._attrs = attrs
+        self._dtypes = attrs.get("output_types") or attrs.get("Toutput_types")
+        self._shapes = attrs.get("output_shapes")
+        self._routines = [each for each in _flat(attrs.values()) if isinstance(each, Routine)]
+
+    def __call__(self, *inputs: Any) -> Stage:
+        stage: Stage = self._make(*inputs)
+        stage.site, stage.tuning, stage.routines = self._site, self._tuning, self._routines
+        stage.attrs = self._attrs
+        if self._dtypes and self._shapes:
+            stage.dtypes, stage.shapes = self._dtypes, self._shapes
+        stage.inputs = _handles_in(_flat(inputs))
+        stage.sources = [each for each in stage.inputs if isinstance(each, Stage)]
+        if stage.sources:
+            _join_sources(stage)
+        stage.depth = stage.depth or 1
+        return stage
+
+
+def _join_sources(stage: Stage) -> None:
+    for source in stage.sources:
+        source.reader = weakref.ref(stage)
+        stage.may_be_endless |= source.may_be_endless
+        stage.stage_count += source.stage_count
+    if stage.stage_count > MAX_PIPELINE_STAGES:
+        raise errors.ResourceExhaustedError(
+            f"the pipeline reads more than {MAX_PIPELINE_STAGES} stages in all; "
+            "use repeat or flat_map rather than joining datasets in a loop"
+        )
+    inherited = [each for source in stage.sources for each in source.shared]
+    stage.shared = tuple(dict.fromkeys([*inherited, *stage.shared]))
+    if stage.depth is None:
+        stage.depth = 1 + max(source.depth or 0 for source in stage.sources)
+    if stage.depth > MAX_PIPELINE_DEPTH:
+        raise errors.ResourceExhaustedError(
+            f"the pipeline has more than {MAX_PIPELINE_DEPTH} stages in a row; "
+            "merge its maps, or build it without a loop"
+        )
+    if (frames := _SPARE_FRAMES + stage.depth * _FRAMES_PER_STAGE) > sys.getrecursionlimit():
+        sys.setrecursionlimit(frames)
+
+
+def _handles_in(tensors: Sequence[Tensor]) -> list[Opaque]:
+    handles = []
+    for each in tensors:
+        if isinstance(each, Opaque):
+            handles.append(each)
+        elif isinstance(each, np.ndarray) and each.dtype.kind == "O":
+            handles += each.ravel().tolist()
+    return handles
+
+
+def _flat(values: Any) -> list[Any]:
+    return [x for value in values for x in (value if isinstance(value, (list, tuple)) else [value])]

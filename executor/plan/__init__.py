@@ -1,0 +1,1 @@
+"""Turns the nodes that a step or a function needs into Python that runs them."""

@@ -1,0 +1,120 @@
+"""A list of steps over numbered values: what a plan or a function runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from graphdsl.checker.wiring import Body, Edge, Wired
+from graphdsl.executor.registry import Kernel, Waits
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.signature import Signature
+from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.traits import Folds
+
+# Their outputs are their inputs, so they need no step.
+_PASSED_ON = ("Identity", "IdentityN", "StopGradient", "PlaceholderWithDefault", "NoOp")
+
+
+class BoundOp(NamedTuple):
+    """A node's kernel with its attrs read."""
+
+    kernel: Kernel
+    block_rule: Kernel | None
+    waits: Waits
+    gives_new: bool = False
+
+
+class Step(NamedTuple):
+    site: Site
+    signature: Signature
+    bound: BoundOp
+    inputs: tuple[int, ...]
+    outputs: range
+
+
+class Program:
+    """The steps that compute `results` and run `targets`. Values 0, 1, ... are the arguments."""
+
+    def __init__(
+        self,
+        body: Body,
+        arguments: Sequence[Edge],
+        results: Sequence[Edge],
+        targets: Sequence[Wired],
+        bind: Callable[[Wired], BoundOp],
+        fold: Callable[[Wired, Sequence[Tensor]], Sequence[Tensor] | None],
+    ) -> None:
+        self._fold = fold
+        self.argument_count = self.value_count = len(arguments)
+        self.constants: dict[int, Tensor] = {}
+        self._numbers = {edge: number for number, edge in enumerate(arguments)}
+        fed: Collection[Edge] = set(arguments)
+        roots = [edge.source for edge in results if edge not in fed] + list(targets)
+        waits: dict[Wired, Waits] = {}
+        steps: list[tuple[Waits, Step]] = []
+        for wired in body.ordered(roots, fed):
+            try:
+                step = self._add(wired, bind)
+            except Exception as error:
+                raise errors.as_op_error(error).at(wired.site.name, wired.node.source) from None
+            before = [edge.source for edge in wired.inputs] + wired.controls
+            waits[wired] = max(
+                [waits.get(each, Waits.NEVER) for each in before]
+                + [step.bound.waits if step else Waits.NEVER]
+            )
+            if step is not None:
+                steps.append((waits[wired], step))
+        self.steps = [step for _, step in sorted(steps, key=lambda entry: entry[0])]
+        self.results = [self._numbers[edge] for edge in results]
+
+    def _add(self, wired: Wired, bind: Callable[[Wired], BoundOp]) -> Step | None:
+        signature = wired.signature
+        if wired.fault is not None:  # in a branch that the checker knew is not taken
+            raise wired.fault.mistake.raises(wired.fault.message)
+        if signature is None:
+            if Edge(wired, 0) in self._numbers and not wired.inputs:
+                return None  # an argument that is also a control input
+            raise errors.UnimplementedError(f"graphdsl cannot run the op {wired.node.op}")
+        inputs = tuple(self._numbers[edge] for edge in wired.inputs)
+        if signature.op.name in _PASSED_ON:
+            self._name_outputs(wired, inputs)
+            return None
+        outputs = range(self.value_count, self.value_count + len(signature.outputs.dtypes))
+        self.value_count = outputs.stop
+        self._name_outputs(wired, outputs)
+        if signature.op.name == "Const":
+            self.constants[outputs[0]] = signature.attrs["value"].value
+            return None
+        if signature.op.trait(Folds) and all(number in self.constants for number in inputs):
+            folded = self._fold(wired, [self.constants[number] for number in inputs])
+            if folded is not None:
+                self.constants.update(zip(outputs, folded, strict=True))
+                return None
+        return Step(wired.site, signature, bind(wired), inputs, outputs)
+
+    def _name_outputs(self, wired: Wired, numbers: Sequence[int]) -> None:
+        for index, number in enumerate(numbers):
+            self._numbers.setdefault(Edge(wired, index), number)  # a feed stays
+
+    def computes(self) -> bool:
+        return any(step.signature.op.family != "queues" for step in self.steps)
+
+    def unshared_results(self) -> list[bool]:
+        """For each result, whether a kernel made it anew and nothing else gets it."""
+        new = {number for step in self.steps if step.bound.gives_new for number in step.outputs}
+        if new:
+            new.difference_update(number for step in self.steps for number in step.inputs)
+        return [number in new and self.results.count(number) == 1 for number in self.results]
+
+    def last_uses(self) -> list[list[int]]:
+        """For each step, the values that nothing needs after it."""
+        needed = {*self.results, *self.constants}
+        dying: list[list[int]] = []
+        for step in reversed(self.steps):
+            dying.append(
+                [n for n in dict.fromkeys((*step.inputs, *step.outputs)) if n not in needed]
+            )
+            needed.update(step.inputs)
+        return dying[::-1]

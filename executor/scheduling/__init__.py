@@ -1,0 +1,1 @@
+"""Threads, and what ends their work: deadlines, cancellation and forks."""

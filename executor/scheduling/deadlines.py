@@ -1,0 +1,129 @@
+"""What may end the step that this thread is running, for ops that block or loop."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from graphdsl.ops_defs.errors import CancelledError, DeadlineExceededError
+
+ResultT = TypeVar("ResultT")
+
+# Neither a signal, on some systems, nor a cancellation ends a wait, so waits are cut into pieces.
+_LONGEST_WAIT = 0.2
+# Seconds. A pause is long enough for a waiting thread to wake, and costs 0.4% of the work.
+_HELPER_WORKS_FOR = 0.05
+_HELPER_PAUSES_FOR = 2e-4
+
+
+class Lifetime:
+    """Whether a session is closed. A thread may hold this without keeping the session alive."""
+
+    def __init__(self) -> None:
+        self.is_closed = False
+
+
+class _Step:
+    def __init__(self) -> None:
+        self.deadline: float | None = None
+        self.session: Lifetime | None = None
+        self.stop: threading.Event | None = None
+
+    def check(self) -> None:
+        if self.session is not None and self.session.is_closed:
+            raise CancelledError("the session is closed")
+        if self.stop is not None and self.stop.is_set():
+            raise CancelledError("the thread was told to stop")
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            raise DeadlineExceededError("the step did not end within its timeout")
+
+
+class _HelperStep(_Step):
+    """The step of a thread of ours, which pauses now and then so that the user's can hear Ctrl-C.
+
+    A loop of small numpy calls drops Python's lock and takes it back before a waiter wakes. Each
+    drop also starts the waiter's time anew, so it could wait for seconds.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._paused_at = time.monotonic()
+
+    def check(self) -> None:
+        if time.monotonic() - self._paused_at > _HELPER_WORKS_FOR:
+            time.sleep(_HELPER_PAUSES_FOR)
+            self._paused_at = time.monotonic()
+        super().check()
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.step = _Step()
+
+
+_thread = _Thread()
+
+
+def run_step(session: Lifetime, run: Callable[..., ResultT], arguments: Iterable[Any]) -> ResultT:
+    """Makes a call whose waits and loops end when the session is closed."""
+    step = _thread.step
+    outer, step.session = step.session, session
+    try:
+        return run(*arguments)
+    finally:
+        step.session = outer
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Ends the waits and loops inside it after this long, or at an earlier limit around it."""
+    step = _thread.step
+    outer, own = step.deadline, time.monotonic() + min(seconds, threading.TIMEOUT_MAX)
+    step.deadline = own if outer is None else min(outer, own)
+    try:
+        yield
+    finally:
+        step.deadline = outer
+
+
+def work_for(session: Lifetime) -> Callable[[], None]:
+    """Makes a new thread a helper that stops when the session closes, or the result is called."""
+    _thread.step = _HelperStep()
+    _thread.step.session = session
+    return partial(setattr, _thread.step, "deadline", 0.0)
+
+
+def stop_on(event: threading.Event) -> None:
+    """Makes a new thread a helper whose waits and loops are `CANCELLED` once the event is set."""
+    _thread.step = _HelperStep()
+    _thread.step.stop = event
+
+
+def seconds_left() -> float | None:
+    """How long an op may still wait; None if there is no limit."""
+    step = _thread.step
+    try:
+        step.check()
+    except (CancelledError, DeadlineExceededError):
+        return 0.0
+    return None if step.deadline is None else max(0.0, step.deadline - time.monotonic())
+
+
+def seconds_to_wait() -> float:
+    """How long to wait before the next `check_deadline`."""
+    left = seconds_left()
+    return _LONGEST_WAIT if left is None else min(left, _LONGEST_WAIT)
+
+
+def check_deadline() -> None:
+    """Every loop that may never end calls this. It raises for a cancelled step too."""
+    _thread.step.check()
+
+
+def deadline_checker() -> Callable[[], None]:
+    """`check_deadline` for this thread alone, which is quicker in a tight loop."""
+    return _thread.step.check

@@ -1,0 +1,1 @@
+"""Tables, queues, readers, lists and variables as objects."""

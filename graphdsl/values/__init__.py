@@ -1,0 +1,1 @@
+"""Sparse and ragged tensors, and the specs that describe an element's leaves."""

@@ -1,0 +1,74 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import graphdsl as gd
+from graphdsl.executor.blocks.columns import Block, Dense
+from graphdsl.executor.plan import functions
+from graphdsl.executor.plan.functions import Closure
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.ops_defs.types import TensorType
+from tests.support import add, fails, traced
+
+
+def routine_of(ops, body, *dtypes):
+    _, function = traced(ops, [TensorType(dtype) for dtype in dtypes], body)
+    return Runtime(ops.graph).routine(function.name)
+
+
+def without_rule(routine, op):
+    steps = routine.program.steps
+    for index, step in enumerate(steps):
+        if step.signature.op.name == op:
+            steps[index] = step._replace(bound=step.bound._replace(block_rule=None))
+
+
+@pytest.mark.parametrize(
+    ("op", "body", "expected"),
+    [
+        ("Neg", lambda ops, x: [-(x * 2) + 1], [[1, -1, -3]]),
+        ("AddN", lambda ops, x: [ops.math.add_n([x * 2, x, 1]) + 1], [[2, 5, 8]]),
+        ("Unpack", lambda ops, x: ops.unstack(x * [1, 2], num=2), [[0, 1, 2], [0, 2, 4]]),
+    ],
+)
+def test_an_op_without_a_rule_costs_only_its_own_loop(ops, op, body, expected):
+    routine = routine_of(ops, lambda x: body(ops, x), gd.int32)
+    without_rule(routine, op)
+    assert [step.signature.op.name for step in routine.steps_by_element(1)] == [op]
+    with mock.patch.object(functions, "_run_by_element", wraps=functions._run_by_element) as loop:
+        results = routine.run_on_block(3, [Dense(np.arange(3, dtype=np.int32))])
+    assert [each.tensor.tolist() for each in results] == expected
+    assert loop.call_count == 1
+
+
+def test_an_empty_list_input_is_passed_for_each_element(ops):
+    routine = routine_of(ops, lambda x: ops.ragged.ragged_tensor_to_variant([], x, False), gd.int64)
+    without_rule(routine, "RaggedTensorToVariant")
+    [encoded] = routine.run_on_block(2, [Dense(np.arange(2))])
+    assert [list(each.parts) for each in encoded] == [[0], [1]]
+
+
+def test_a_result_that_no_element_changes_is_repeated(ops):
+    routine = routine_of(ops, lambda x: [x, ops.constant(2) + 3], gd.int64)
+    block = Closure(routine, []).on_block(Block.of_rows([np.arange(2)]))
+    assert list(block) == [(0, 5), (1, 5)]
+
+
+@pytest.mark.parametrize("on_block", [False, True])
+def test_a_closure_checks_the_dtypes_that_it_is_given(ops, on_block):
+    closure = Closure(routine_of(ops, lambda x: x, gd.float32), [])
+    with fails("INVALID_ARGUMENT", r"takes \(float32\), but is given \(int64\)"):
+        closure.on_block(Block.of_rows([np.arange(2)])) if on_block else closure(np.int64(1))
+
+
+def test_checks_are_pure_and_random_numbers_are_not(ops):
+    def checked(x):
+        ops.assert_that(x > 0, [x])
+        return x
+
+    def drawn(x):
+        return add(ops, "RandomUniform", [1], dtype=gd.float32).output
+
+    assert Closure(routine_of(ops, checked, gd.int32), []).is_pure
+    assert not Closure(routine_of(ops, drawn, gd.int32), []).is_pure
