@@ -14,6 +14,8 @@ from graphdsl.ops_defs.declaration import OPS, OpDef, TraitT
 from graphdsl.ops_defs.ir import Function, FunctionRef
 from graphdsl.ops_defs.types import Types
 
+_BY_TRAIT: dict[type, dict[str, Any]] = {}
+
 
 @cache
 def declared_ops() -> dict[str, OpDef]:
@@ -25,13 +27,10 @@ def declared_ops() -> dict[str, OpDef]:
 
 def ops_with(kind: type[TraitT]) -> dict[str, TraitT]:
     """The ops that have a trait of this kind, by name, aliases included."""
-    return _ops_with(kind)
-
-
-@cache
-def _ops_with(kind: type[Any]) -> dict[str, Any]:
-    found = {name: declared.trait(kind) for name, declared in declared_ops().items()}
-    return {name: trait for name, trait in found.items() if trait is not None}
+    if kind not in _BY_TRAIT:
+        found = {name: declared.trait(kind) for name, declared in declared_ops().items()}
+        _BY_TRAIT[kind] = {name: trait for name, trait in found.items() if trait is not None}
+    return _BY_TRAIT[kind]
 
 
 @cache

@@ -3,11 +3,17 @@ import pytest
 from numpy import inf, nan
 
 import graphdsl as gd
-from graphdsl.ops_defs.families.math import entrywise
+from graphdsl.ops_defs.catalog import declared_ops, ops_with
+from graphdsl.ops_defs.traits import Broadcasts, Entrywise
 from tests.executor.kernels.math.support import assert_gives, assert_refuses
 from tests.support import add, assert_runs_on_blocks, evaluate, fails
 
 LEAST = -(2**31)
+ENTRYWISE = [
+    name
+    for name in ops_with(Entrywise) | ops_with(Broadcasts)
+    if declared_ops()[name].family == "math.entrywise" and "x" in declared_ops()[name].inputs
+]
 SIGNS = [[7, -7, 7, -7], [2, 2, -2, -2]]
 
 
@@ -54,12 +60,12 @@ def test_values(op, inputs, expected):
     assert_gives(op, inputs, expected)
 
 
-@pytest.mark.parametrize("op", entrywise.ENTRYWISE)
+@pytest.mark.parametrize("op", ENTRYWISE)
 @pytest.mark.parametrize("shape", [(), (2,)])
 def test_every_dtype_gives_the_declared_one(ops, op, shape):
-    is_unary = op in entrywise.UNARY | entrywise.UNARY_TESTS
+    is_unary, typed = op in ops_with(Entrywise), declared_ops()[op].attrs.get("T")
     results, feeds = [], {}
-    for dtype in entrywise.ENTRYWISE[op].dtypes or [gd.float32, gd.bool]:
+    for dtype in (typed.allowed or [gd.float32, gd.bool]) if typed else [gd.bool]:
         is_unordered = dtype.numpy.kind == "c" and op in ("FloorDiv", "TruncateDiv")
         if dtype.numpy.kind != "O" and not is_unordered:
             feeds[x := ops.placeholder(dtype, shape)] = np.ones(shape, dtype.numpy)
