@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from graphdsl.checker import structure
+from graphdsl.checker import structure, unrunnable
 from graphdsl.checker.colocation import check_colocation
 from graphdsl.checker.dead_code import live_findings, tried_functions
 from graphdsl.checker.diagnostics import Diagnostic
@@ -71,7 +71,7 @@ def check(graph: Graph, fetches: Iterable[Any] | None = None, feeds: Iterable[An
     report = check_nodes(inference, names, _names(feeds))
     if names is None:
         report.diagnostics = allowing_fed_counts(report.diagnostics, inference, report.typed)
-    for rule in all_rules():
+    for rule in (unrunnable.unreadable_constants, *all_rules()):
         try:
             report.add(rule(report.typed))
         except Exception as error:
@@ -112,7 +112,12 @@ def check_nodes(
             report.add(structure.duplicate_names(instance.body, instance.nodes))
             report.add(structure.missing_functions(instance))
             report.add(check_colocation(instance))
-    report.add(structure.unmodelled_ops(unmodelled, are_needed=fetches is not None))
+    lacking = unmodelled | unrunnable.ops_without_kernels(report.typed)
+    if fetches is None:
+        report.add(structure.unmodelled_ops(unmodelled, are_needed=False))
+        report.add(unrunnable.blocked_datasets(report.typed, lacking))
+    else:
+        report.add(structure.unmodelled_ops(lacking, are_needed=True))
     return report
 
 

@@ -59,7 +59,7 @@ def unmodelled_ops(nodes: dict[str, list[Site]], *, are_needed: bool) -> Iterato
     """One finding for each such op, however many nodes have it."""
     for op, sites in nodes.items():
         others = f" ({len(sites)} nodes have it)" if len(sites) > 1 else ""
-        is_real = op in tensorflow_op_names()
+        is_real = op in tensorflow_op_names() or op in declared_ops()
         if are_needed:
             problem = "graphdsl cannot run the op" if is_real else "there is no op"
             message = f"{problem} {op}{others}"
@@ -72,7 +72,7 @@ def unmodelled_ops(nodes: dict[str, list[Site]], *, are_needed: bool) -> Iterato
 def _nearest(op: str) -> str:
     import difflib
 
-    if op in tensorflow_op_names():
+    if op in tensorflow_op_names() or op in declared_ops():
         return "feed its result, or fetch a tensor before it"
     close = difflib.get_close_matches(op[:100], tensorflow_op_names(), 1, 0.8)
     return f"did you mean {close[0]}?" if close else ""

@@ -9,7 +9,8 @@ import hashlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Constant, FunctionRef, Node, node_name
 from graphdsl.ops_defs.strings import Strings
@@ -65,6 +66,11 @@ class _Digests:
             return [self._attr(item) for item in value]
         if isinstance(value, FunctionRef):
             return self._function(value.name)
+        if isinstance(value, Constant) and value.dtype.is_handle:
+            # A resource's name counts the datasets that its process made before.
+            return value.dtype.name, value.dtype is VARIANT and _hash(
+                schema.serialize(value.stored)
+            )
         if isinstance(value, Constant):
             tensor = value.value
             content = (

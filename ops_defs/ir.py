@@ -26,9 +26,12 @@ class SourceLine(NamedTuple):
 class Constant:
     """A tensor attr. Its value is decoded on first use: a few bytes can stand for gigabytes."""
 
-    def __init__(self, dtype: DType[Any], shape: Shape, decode: Callable[[], Tensor]) -> None:
+    def __init__(
+        self, dtype: DType[Any], shape: Shape, decode: Callable[[], Tensor], stored: Any = None
+    ) -> None:
         self.dtype = dtype
         self.shape = shape
+        self.stored = stored  # the TensorProto that it was read from
         self._decode = decode
 
     @classmethod

@@ -125,9 +125,9 @@ UNKNOWN_OP = Mistake(
 UNSUPPORTED_OP = Mistake(
     "GD106",
     "unsupported-op",
-    """A requested fetch needs an op that graphdsl does not model, so graphdsl cannot compute it.
+    """A requested fetch needs an op that graphdsl cannot run, or a constant that it cannot read.
 
-    Feed that op's result, or fetch a tensor that comes before it.""",
+    Feed that node's result, or fetch a tensor that comes before it.""",
     refused=True,
     raises=errors.UnimplementedError,
 )
@@ -146,6 +146,15 @@ PROGRAM_FAILED = Mistake(
     """A builder refused its arguments while lint ran a Python file, so its graph is unfinished.
 
     Fix that line and lint again: the rest of the program has not been checked.""",
+)
+CANNOT_RUN = Mistake(
+    "GD109",
+    "cannot-run",
+    """A dataset needs an op that graphdsl cannot run, or the graph has a constant it cannot read.
+
+    The graph may be sound, and run in TensorFlow. In graphdsl, any run that needs the node stops
+    before it starts. Write that step with other ops, or leave it out of what you export.""",
+    severity=Severity.WARNING,
 )
 INPUT_COUNT = Mistake(
     "GD201",

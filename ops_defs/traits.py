@@ -35,6 +35,11 @@ class Broadcasts(Trait):
 
 
 @attrs.frozen
+class OnlyChecked(Trait):
+    """It has no kernel: graphdsl checks it, but cannot run it."""
+
+
+@attrs.frozen
 class Draws(Trait):
     """It takes numbers from a random stream of its own, which its seeds start."""
 

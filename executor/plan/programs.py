@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphdsl.checker.wiring import Body, Edge, Wired
 from graphdsl.executor.registry import Kernel, Waits
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.ir import Constant, Site
 from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
 from graphdsl.ops_defs.traits import Folds
@@ -32,6 +32,14 @@ class Step(NamedTuple):
     bound: BoundOp
     inputs: tuple[int, ...]
     outputs: range
+
+
+def _value_of(constant: Constant) -> Tensor:
+    if not constant.dtype.is_handle:
+        return constant.value
+    from graphdsl.executor.stored_handles import revived  # it imports kernels
+
+    return revived(constant.value)
 
 
 class Program:
@@ -85,7 +93,7 @@ class Program:
         self.value_count = outputs.stop
         self._name_outputs(wired, outputs)
         if signature.op.name == "Const":
-            self.constants[outputs[0]] = signature.attrs["value"].value
+            self.constants[outputs[0]] = _value_of(signature.attrs["value"])
             return None
         if signature.op.trait(Folds) and all(number in self.constants for number in inputs):
             folded = self._fold(wired, [self.constants[number] for number in inputs])

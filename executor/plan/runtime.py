@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from graphdsl.checker.inference import Inference, Instance
 from graphdsl.checker.node_types import infer_node
 from graphdsl.checker.report import check_nodes
+from graphdsl.checker.unrunnable import refusal
 from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
@@ -64,9 +65,8 @@ class Runtime:
             except Fault as fault:
                 raise errors.NotFoundError(f"cannot fetch or feed that: {fault.message}") from None
             report = check_nodes(self._inference, fetches, feeds)
-            for diagnostic in report.diagnostics:
-                if diagnostic.mistake.refused:
-                    raise diagnostic.to_error()
+            if (error := refusal(report.diagnostics)) is not None:
+                raise error
             targets = [target for target in targets if not is_replaced(target, fed)]
             program = Program(body, fed, results, targets, self._bind, self._fold)
             feed_types = [report.type_of(name) for name in feeds]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.codec.constants import decode_constant
 from graphdsl.ops_defs.codec.schema import Message
-from graphdsl.ops_defs.codec.tensors import decode_shape, decode_tensor, encode_shape, encode_tensor
+from graphdsl.ops_defs.codec.tensors import decode_shape, encode_shape, encode_tensor
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import ResourceExhaustedError
 from graphdsl.ops_defs.ir import Attrs, Constant, Function, FunctionRef, Node, Parameter, UnsetAttr
@@ -26,11 +26,6 @@ class GraphParts(NamedTuple):
     stored: bytes  # the GraphDef without its nodes and functions
 
 
-def _decode_constant(proto: Message) -> Constant:
-    dtype, shape = dtypes.from_number(proto.dtype), decode_shape(proto.tensor_shape)
-    return Constant(dtype, shape, partial(decode_tensor, proto))
-
-
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "s": bytes,
     "i": int,
@@ -38,7 +33,7 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "b": bool,
     "type": dtypes.from_number,
     "shape": decode_shape,
-    "tensor": _decode_constant,
+    "tensor": decode_constant,
     "func": lambda proto: FunctionRef(proto.name),
 }
 
@@ -148,6 +143,8 @@ def _encode_item(item: Any, proto: Message, in_list: bool) -> None:
         part = getattr(proto, field).add() if in_list else getattr(proto, field)
         if isinstance(item, Shape):
             encode_shape(item, part)
+        elif isinstance(item, Constant) and item.stored is not None:
+            part.CopyFrom(item.stored)
         elif isinstance(item, Constant):
             encode_tensor(item.value, part)
         else:

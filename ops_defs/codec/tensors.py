@@ -64,31 +64,47 @@ def decode_dims(proto: Message) -> tuple[int, ...]:
 
 
 def decode_tensor(proto: Message) -> Tensor:
+    flat, dims = _stored_values(proto)
+    return rearrange(flat, lambda values: _filled(values, dims))
+
+
+def verify_tensor(proto: Message) -> None:
+    """Raises what `decode_tensor` would, without taking more memory than the message does."""
+    flat, dims = _stored_values(proto)
+    _check_growth(flat.starts if isinstance(flat, Strings) else flat, dims)
+
+
+def _stored_values(proto: Message) -> tuple[Tensor, tuple[int, ...]]:
     dtype, dims = dtypes.from_number(proto.dtype), decode_dims(proto.tensor_shape)
     if dtype.is_handle:
         raise UnimplementedError(f"graphdsl cannot read a stored tensor of dtype {dtype}")
-    size = math.prod(dims)
-    if dtype is STRING:
-        flat: Tensor = _decode_strings(proto, size)
+    if dtype is not STRING:
+        flat: Tensor = _decode_numbers(proto, dtype, dims)
+    elif content := proto.tensor_content:
+        flat = packed_strings(content, math.prod(dims))
     else:
-        flat = _decode_numbers(proto, dtype, dims)
-    if not len(flat):
-        flat = zeros([1], dtype)
-    return rearrange(flat, lambda values: _filled(values, size, dims))
+        flat = Strings.of(proto.string_val)
+    return flat if len(flat) else zeros([1], dtype), dims
 
 
-def _filled(values: Array, size: int, dims: tuple[int, ...]) -> Array:
+def _filled(values: Array, dims: tuple[int, ...]) -> Array:
     """A list of values that is too short goes on with its last."""
+    size = math.prod(dims)
     if len(values) >= size:
         return values[:size].reshape(dims)
     if len(values) == 1:
         return np.broadcast_to(values[0], dims)
-    if size * values.itemsize > MAX_FILLED_BYTES:
+    _check_growth(values, dims)
+    return np.pad(values, (0, size - len(values)), "edge").reshape(dims)
+
+
+def _check_growth(values: Array, dims: tuple[int, ...]) -> None:
+    size = math.prod(dims)
+    if 1 < len(values) < size and size * values.itemsize > MAX_FILLED_BYTES:
         raise ResourceExhaustedError(
             f"a stored tensor of {len(values)} values may grow to {MAX_FILLED_BYTES} bytes, "
             f"but its shape {Shape(dims)} needs {size * values.itemsize}"
         )
-    return np.pad(values, (0, size - len(values)), "edge").reshape(dims)
 
 
 def numbers_from_bytes(content: Buffer, dtype: DType[Any], dims: tuple[int, ...]) -> Array:
@@ -115,9 +131,7 @@ def _decode_numbers(proto: Message, dtype: DType[Any], dims: tuple[int, ...]) ->
     return values.view(target)
 
 
-def _decode_strings(proto: Message, size: int) -> Strings:
-    if not (content := proto.tensor_content):
-        return Strings.of(proto.string_val)
+def packed_strings(content: bytes, size: int) -> Strings:
     data = np.frombuffer(content, np.uint8)
     lengths, at = decode_lengths(data, size)
     return Strings.from_offsets(data, np.concatenate([[0], lengths.cumsum()]) + at)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from graphdsl.ops_defs.attributes import Bool, String, TypeList
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Args, AttrSpecs, Effect, op
+from graphdsl.ops_defs.traits import OnlyChecked
 
 CALLBACK_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
@@ -21,6 +22,7 @@ _ATTRS: AttrSpecs = {"token": String(), "Tin": TypeList(), "Tout": TypeList()}
     outputs=_OUTPUTS,
     attrs={**_ATTRS, "is_async": Bool(False)},
     effect=Effect.MUTATES,
+    traits=[OnlyChecked],
 )
 def py_func(c: RuleContext) -> None:
     """Calls Python. `Dataset.map_python` and `ops.data.from_generator` build it."""

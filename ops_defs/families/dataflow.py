@@ -9,6 +9,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Repeated, op
 from graphdsl.ops_defs.dtypes import BOOL, INT32
 from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.traits import OnlyChecked
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -23,6 +24,7 @@ from graphdsl.ops_defs.types import TensorType
         "parallel_iterations": Int(10),
     },
     doc="Passes a tensor into a TensorFlow 1 loop.",
+    traits=[OnlyChecked],
 )
 @op(
     "Exit",
@@ -30,6 +32,7 @@ from graphdsl.ops_defs.types import TensorType
     outputs={"output": "T"},
     attrs={"T": Type()},
     doc="Passes a tensor out of a TensorFlow 1 loop.",
+    traits=[OnlyChecked],
 )
 @op(
     "NextIteration",
@@ -37,6 +40,7 @@ from graphdsl.ops_defs.types import TensorType
     outputs={"output": "T"},
     attrs={"T": Type()},
     doc="Passes a tensor on to the next round of a TensorFlow 1 loop.",
+    traits=[OnlyChecked],
 )
 def passed_on(c: RuleContext) -> TensorType:
     return c.input("data")
@@ -47,6 +51,7 @@ def passed_on(c: RuleContext) -> TensorType:
     inputs={"inputs": Repeated("N", "T")},
     outputs={"output": "T", "value_index": INT32},
     attrs={"T": Type(), "N": Int(minimum=1)},
+    traits=[OnlyChecked],
 )
 def merge(c: RuleContext) -> list[TensorType | Shape]:
     """Whichever input arrives, and its index."""
@@ -59,6 +64,7 @@ def merge(c: RuleContext) -> list[TensorType | Shape]:
     inputs={"data": "T", "pred": BOOL},
     outputs={"output_false": "T", "output_true": "T"},
     attrs={"T": Type()},
+    traits=[OnlyChecked],
 )
 def switch(c: RuleContext) -> list[TensorType]:
     """Passes `data` to the output that `pred` chooses. What follows the other does not run."""
@@ -67,7 +73,7 @@ def switch(c: RuleContext) -> list[TensorType]:
     return [c.input("data").with_shape(c.shape("data"))] * 2
 
 
-@op("LoopCond", inputs={"input": BOOL}, outputs={"output": BOOL})
+@op("LoopCond", inputs={"input": BOOL}, outputs={"output": BOOL}, traits=[OnlyChecked])
 def loop_cond(c: RuleContext) -> Shape:
     """Marks the condition of a TensorFlow 1 loop."""
     return c.expect_rank("input", 0)
@@ -78,12 +84,14 @@ def loop_cond(c: RuleContext) -> Shape:
     outputs={"output": "T"},
     attrs={"T": Type(), "index": Int(minimum=0)},
     doc="An argument of a function that was written out as a graph.",
+    traits=[OnlyChecked],
 )
 @op(
     "_Retval",
     inputs={"input": "T"},
     attrs={"T": Type(), "index": Int(minimum=0)},
     doc="A result of a function that was written out as a graph.",
+    traits=[OnlyChecked],
 )
 def function_boundary(c: RuleContext) -> None:
     return None

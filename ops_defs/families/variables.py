@@ -12,6 +12,7 @@ from graphdsl.ops_defs.declaration import Args, Effect, Ref, op
 from graphdsl.ops_defs.dtypes import BOOL, NUMBERS, QUANTIZED, RESOURCE, DType
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape
+from graphdsl.ops_defs.traits import OnlyChecked
 from graphdsl.ops_defs.types import HandleType, TensorType
 
 VARIABLE_MISMATCH = Mistake(
@@ -141,12 +142,14 @@ def destroy_resource(c: RuleContext) -> None:
     attrs={"shape": ShapeAttr(), "dtype": Type(), **_NAME_ATTRS},
     effect=Effect.MUTATES,
     doc="The first form of `VariableV2`, in which a shape with no sizes stands for any shape.",
+    traits=[OnlyChecked],
 )
 @op(
     "VariableV2",
     outputs={"ref": Ref("dtype")},
     attrs={"shape": ShapeAttr(), "dtype": Type(), **_NAME_ATTRS},
     effect=Effect.MUTATES,
+    traits=[OnlyChecked],
 )
 def ref_variable(c: RuleContext) -> Shape:
     """A TensorFlow 1 variable. graphdsl checks it, but cannot run it."""
@@ -164,6 +167,7 @@ _REF_UPDATE_ATTRS = {"T": Type(allowed=NUMBERS + QUANTIZED), "use_locking": Bool
     outputs={"output_ref": Ref("T")},
     attrs={"T": Type(), "validate_shape": Bool(True), "use_locking": Bool(True)},
     effect=Effect.MUTATES,
+    traits=[OnlyChecked],
 )
 @op(
     "AssignAdd",
@@ -171,6 +175,7 @@ _REF_UPDATE_ATTRS = {"T": Type(allowed=NUMBERS + QUANTIZED), "use_locking": Bool
     outputs={"output_ref": Ref("T")},
     attrs=_REF_UPDATE_ATTRS,
     effect=Effect.MUTATES,
+    traits=[OnlyChecked],
 )
 @op(
     "AssignSub",
@@ -178,6 +183,7 @@ _REF_UPDATE_ATTRS = {"T": Type(allowed=NUMBERS + QUANTIZED), "use_locking": Bool
     outputs={"output_ref": Ref("T")},
     attrs=_REF_UPDATE_ATTRS,
     effect=Effect.MUTATES,
+    traits=[OnlyChecked],
 )
 def assign_ref(c: RuleContext) -> Shape:
     """Changes a TensorFlow 1 variable. graphdsl checks it, but cannot run it."""
