@@ -37,7 +37,7 @@ _INTERNAL = {
     "Operation": "frame grouped_outputs node reference",
     "OpError": "add_note args at with_traceback",
     "Report": "add",
-    "Scope": "builder for_inputs is_plain operator_ops",
+    "Scope": "builder for_inputs for_methods is_plain",
     "Session": "asset_feeds compute compute_all run_once",
     "Shape": "admits broadcast merge of_rank prepend with_rank with_rank_between",
 }

@@ -22,7 +22,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.building.hints import BoolLike, IntLike, NumberLike, TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
 from graphdsl.ops_defs import dtypes
@@ -90,7 +90,7 @@ def _family_module(family: str, specs: Sequence[BuilderSpec]) -> str:
     parts = [f'"""Builders of `{family}`.\n\n{_NOTICE}\n"""', _IMPORTS]
     parts += [_outputs(spec) for spec in specs if len(spec.op.outputs) > 1]
     for group in sorted({spec.group for spec in specs}):
-        parts.append(f"class {_class_name(group)}(Group):")
+        parts.append(f"class {_class_name(group)}(Scoped):")
         parts += [_method(spec) for spec in specs if spec.group == group]
     return "\n".join(parts)
 
@@ -108,24 +108,30 @@ def _groups_module(by_module: dict[str, list[BuilderSpec]]) -> str:
     return "\n".join(parts) + "\n"
 
 
-def _attributes_module() -> str:
-    """`ops.NAME` is the class `NameOps` of `graphdsl/groups/NAME.py`, or else the bare builders."""
+def _attributes_module(holder: str, floor: str | None) -> str:
+    """A class with an attribute for each group that a floor has, which hides that of a lower one.
+
+    With no floor these are the generated builders. Else `NAME` is `NameOps` of `FLOOR/NAME.py`.
+    """
     imports, attributes = [], []
     for group in groups():
-        has_conveniences = (ROOT / "graphdsl" / "groups" / f"{group}.py").exists()
-        home = f"groups.{group}" if has_conveniences else "generated.groups"
-        name = f"{group.title()}Ops" if has_conveniences else _class_name(group)
+        if floor is None:
+            home, name = "generated.groups", _class_name(group)
+        elif (ROOT / "graphdsl" / floor / f"{group}.py").exists():
+            home, name = f"{floor}.{group}", f"{group.title()}Ops"
+        else:
+            continue
         imports.append(f"from graphdsl.{home} import {name}")
         attributes.append(
             f"    @cached_property\n    def {group}(self) -> {name}:\n"
             f"        return {name}(self.scope)"
         )
     parts = [
-        f'"""The groups, as attributes of `Ops`.\n\n{_NOTICE}\n"""',
+        f'"""The groups of `graphdsl.{floor or "generated"}`, as attributes.\n\n{_NOTICE}\n"""',
         "from functools import cached_property",
-        "from graphdsl.groups.base import Group",
+        "from graphdsl.building.scoped import Scoped",
         *imports,
-        "class GroupAttributes(Group):",
+        f"class {holder}(Scoped):",
         *attributes,
     ]
     return "\n".join(parts) + "\n"
@@ -147,7 +153,12 @@ def builder_files() -> dict[Path, str]:
         by_module[declared.family.replace(".", "_")].append(BuilderSpec(declared))
     modules = dict(sorted(by_module.items()))
     sources = {name: _family_module(specs[0].op.family, specs) for name, specs in modules.items()}
-    sources |= {"groups": _groups_module(modules), "attributes": _attributes_module()}
+    sources["groups"] = _groups_module(modules)
+    sources |= {
+        "bare": _attributes_module("BareGroups", None),
+        "tensor_attributes": _attributes_module("TensorGroups", "tensor_ops"),
+        "attributes": _attributes_module("GroupAttributes", "groups"),
+    }
     sources["__init__"] = f'"""{_NOTICE}"""\n'
     paths = {GENERATED / f"{name}.py": source for name, source in sources.items()}
     return {path: _tidied(path, source) for path, source in paths.items()}

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from graphdsl.building.frames import Frame
     from graphdsl.building.hints import BoolLike, NumberLike, TensorLike
     from graphdsl.building.scope import Scope
-    from graphdsl.ops import Ops
 
 T = TypeVar("T", bound=TType)
 T_co = TypeVar("T_co", bound=TType, covariant=True)
@@ -142,20 +141,16 @@ class Operand(_Of[T]):
         with self.op.scope.builder.transaction():
             raise OperandUseError(f"{self!r} {problem} until the graph runs; {fix}")
 
-    @property
-    def _ops(self) -> Ops:
-        return self.op.scope.operator_ops
-
     def _apply(self, op: str, *inputs: Any) -> Operand[Any]:
         if isinstance(inputs[-1], Composite):  # a ragged value has operators of its own
             return NotImplemented  # type: ignore[no-any-return]
-        scope = self.op.scope.operator_ops.scope
+        scope = self.op.scope.for_methods
         return scope.builder.add(scope, op, inputs, {}).outputs[0]
 
     def __getitem__(self, index: Any) -> Operand[T]:
         from graphdsl.building.slicing import sliced
 
-        return sliced(self._ops, self, index)
+        return sliced(self.op.scope.for_methods, self, index)
 
     def __add__(self: _Of[TNumber | TString], other: Operand[T] | TensorLike) -> Operand[T]:
         return self._plus(self, other)
@@ -212,7 +207,7 @@ class Operand(_Of[T]):
         """As in TensorFlow, integers are divided as floats wide enough to hold them."""
         if not self.type.dtype.is_integer or isinstance(pair[-1], Composite):
             return self._apply("RealDiv", *pair)
-        scope = self._ops.scope
+        scope = self.op.scope.for_methods
         wide = {"DstT": FLOAT32 if self.type.dtype.numpy.itemsize < 4 else FLOAT64}
         with scope.builder.transaction():
             floats = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -15,9 +15,6 @@ from graphdsl.ops_defs.devices import parse_device
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.mistakes import Fault
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -92,10 +89,8 @@ class Scope:
         return attrs.evolve(self, op_name=None, is_for_inputs=True)
 
     @cached_property
-    def operator_ops(self) -> Ops:
-        """What Python's operators use on an operand of this scope: its prefix and its device."""
-        from graphdsl.ops import Ops
-
+    def for_methods(self) -> Scope:
+        """For the operators and methods of what was built here: only the prefix and the device."""
         if self.op_name or self.control_dependencies or self.is_init or self.is_for_inputs:
-            return Scope(self.graph, prefix=self.prefix, device=self.device).operator_ops
-        return Ops(self)
+            return Scope(self.graph, prefix=self.prefix, device=self.device)
+        return self

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.scope import Scope
 from graphdsl.ops_defs.dtypes import INT32, INT64
 from graphdsl.ops_defs.errors import InvalidArgumentError
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 # Python takes bounds of any size. Beyond this one, they all mean the same.
 _FARTHEST = 1 << 62
 
 
-def sliced(ops: Ops, operand: Operand[Any], index: Any) -> Operand[Any]:
-    builder = ops.scope.builder
+def sliced(scope: Scope, operand: Operand[Any], index: Any) -> Operand[Any]:
+    builder = scope.builder
     with builder.transaction():
         masks: Counter[str] = Counter()
         items = index if isinstance(index, tuple) else (index,)
@@ -29,11 +27,11 @@ def sliced(ops: Ops, operand: Operand[Any], index: Any) -> Operand[Any]:
         def converted(bound: Any) -> Any:
             if not isinstance(bound, Operand) or bound.dtype is dtype:
                 return bound
-            return builder.add(ops.scope.for_inputs(), "Cast", [bound], {"DstT": dtype}).output
+            return builder.add(scope.for_inputs(), "Cast", [bound], {"DstT": dtype}).output
 
         vectors = [[converted(each[part]) for each in bounds] for part in range(3)]
         attrs = {**masks, "Index": dtype}
-        return builder.add(ops.scope, "StridedSlice", [operand, *vectors], attrs).output
+        return builder.add(scope, "StridedSlice", [operand, *vectors], attrs).output
 
 
 def _bounds(item: Any, masks: Counter[str], bit: int) -> tuple[Any, Any, Any]:

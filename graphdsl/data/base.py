@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from graphdsl.building.operands import Operand, OperandUseError, Operation
 from graphdsl.building.scope import Scope
@@ -13,6 +13,7 @@ from graphdsl.building.tracing import caller_scope
 from graphdsl.data import elements
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.iterators import DatasetIterator
+from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.pipeline.epochs import go_to_epoch
 from graphdsl.executor.pipeline.explain import explain_stages
 from graphdsl.executor.pipeline.iteration import Elements, make_stages
@@ -27,9 +28,6 @@ from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.shapes import SCALAR
 from graphdsl.ops_defs.types import TensorType, Types, show
 from graphdsl.values.specs import CompositeOperand, TensorSpec
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 Parameters = ParamSpec("Parameters")
 ResultT = TypeVar("ResultT")
@@ -79,8 +77,8 @@ class DatasetBase(CompositeOperand):
         return self._ops.scope
 
     @property
-    def _ops(self) -> Ops:
-        return self.handle.op.scope.operator_ops
+    def _ops(self) -> DenseOps:
+        return ops_of(self.handle)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.handle.op.name} of {self.element_spec!r}>"
@@ -153,7 +151,7 @@ class DatasetBase(CompositeOperand):
 
     @classmethod
     def _of_stage(cls, stage: Stage, element_spec: Any) -> Self:
-        dataset = cls(Scope().operator_ops.placeholder(VARIANT, []), element_spec)
+        dataset = cls(DenseOps(Scope()).placeholder(VARIANT, []), element_spec)
         dataset._tuning = stage.tuning
         dataset._stages[stage.tuning] = stage
         return dataset

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from graphdsl.data import elements
+from graphdsl.data import elements, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.selecting import Count, Selecting
 from graphdsl.ops_defs import nest
@@ -37,7 +37,7 @@ class Combining(Selecting):
     @all_or_nothing
     def enumerate(self, start: Count = 0, name: str | None = None) -> Self:
         """Pairs of an int64 count and an element."""
-        return zip_datasets((self._ops.data.counter(start), self), name, like=self)
+        return zip_datasets((sources.counter(type(self), self._ops, start), self), name, like=self)
 
 
 def expect_datasets(datasets: Sequence[Any]) -> None:

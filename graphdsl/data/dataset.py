@@ -11,9 +11,11 @@ from graphdsl.building.operands import Operand, Operation
 from graphdsl.data import elements
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.batching import Batching
-from graphdsl.data.combining import expect_datasets
+from graphdsl.data.combining import choose, expect_datasets
 from graphdsl.data.functions import ElementFunction, step_function
+from graphdsl.data.sampling import sample
 from graphdsl.data.selecting import Count
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs.dtypes import INT64, TInt64, TString
 from graphdsl.values.specs import TensorSpec
 
@@ -94,8 +96,8 @@ class Dataset(Batching):
     ) -> Dataset:
         """See `ops.data.choose_from_datasets`."""
         expect_datasets(datasets)
-        data = datasets[0]._ops.data
-        return data.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+        with datasets[0].scope.builder.transaction():
+            return choose(datasets, choice_dataset, stop_on_empty_dataset)
 
     @staticmethod
     def sample_from_datasets(
@@ -107,6 +109,8 @@ class Dataset(Batching):
     ) -> Dataset:
         """See `ops.data.sample_from_datasets`."""
         expect_datasets(datasets)
-        return datasets[0]._ops.data.sample_from_datasets(
-            datasets, weights, seed, stop_on_empty_dataset, rerandomize_each_iteration
-        )
+        ops = DenseOps(datasets[0].scope.for_inputs())
+        with ops.scope.builder.transaction():
+            return sample(
+                ops, datasets, weights, seed, stop_on_empty_dataset, rerandomize_each_iteration
+            )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.scope import Scope
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import VARIANT
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -25,7 +27,6 @@ from graphdsl.values.specs import (
 
 if TYPE_CHECKING:
     from graphdsl.data.dataset import Dataset
-    from graphdsl.ops import Ops
 
 
 @attrs.frozen(repr=False)
@@ -34,13 +35,13 @@ class DatasetSpec(Spec):
 
     element_spec: Any = attrs.field(eq=repr)
 
-    def encode(self, ops: Ops, value: Dataset) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: Dataset) -> Operand[Any]:
         return value.handle
 
-    def encode_rows(self, ops: Ops, value: Dataset) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: Dataset) -> Operand[Any]:
         raise _no_rows()
 
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> Dataset:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> Dataset:
         from graphdsl.data.dataset import Dataset
 
         return Dataset(encoded, self.element_spec)
@@ -65,7 +66,7 @@ def _no_rows() -> InvalidArgumentError:
     )
 
 
-def as_element(ops: Ops, value: Any) -> Any:
+def as_element(ops: DenseOps, value: Any) -> Any:
     """Operands and composites in tuples and dicts. As in tf.data, a list is one tensor."""
     if isinstance(value, Mapping):
         return {key: as_element(ops, item) for key, item in value.items()}
@@ -123,11 +124,11 @@ def element_attrs(specs: Any) -> dict[str, Any]:
     return {"output_types": [t.dtype for t in types], "output_shapes": [t.shape for t in types]}
 
 
-def encode(ops: Ops, element: Any) -> list[Operand[Any]]:
+def encode(ops: DenseOps, element: Any) -> list[Operand[Any]]:
     return [spec_of(leaf).encode(ops, leaf) for leaf in nest.flatten(element)]
 
 
-def decode(ops: Ops, specs: Any, encoded: Sequence[Operand[Any]]) -> Any:
+def decode(ops: DenseOps, specs: Any, encoded: Sequence[Operand[Any]]) -> Any:
     pairs = zip(nest.flatten(specs), encoded, strict=True)
     return nest.pack(specs, [spec.decode(ops, operand) for spec, operand in pairs])
 
@@ -138,9 +139,8 @@ def is_dense(specs: Any) -> bool:
 
 def template_of(specs: Any) -> Any:
     """A symbolic element of these types, in a graph of its own. It tells how values nest."""
-    from graphdsl.ops import Ops
 
-    ops = Ops()
+    ops = DenseOps(Scope())
     return decode(ops, specs, [ops.placeholder(t.dtype, t.shape) for t in flat_types(specs)])
 
 

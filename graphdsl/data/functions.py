@@ -10,6 +10,7 @@ from graphdsl.building.operands import Operand
 from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import Trace, stem_of, trace_settled
 from graphdsl.data import elements
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.types import TensorType
@@ -37,7 +38,7 @@ class ElementFunction:
         if not callable(callback):
             raise InvalidArgumentError(f"{purpose} needs a function, found {callback!r:.80}")
         _check_arity(purpose, callback, argument_specs)
-        ops = Scope(scope.graph).operator_ops
+        ops = DenseOps(Scope(scope.graph))
         self.result_spec: Any = None
 
         def body(arguments: list[Operand[Any]]) -> list[Operand[Any]]:
@@ -60,7 +61,7 @@ def with_dtypes(scope: Scope, specs: Any, returned: Any, what: str) -> Any:
     """What a callback returned, nested as `specs`, which Python values take dtypes from."""
     leaves = nest.flatten_like(specs, returned, what)
     dtypes = [each.dtype if isinstance(each, TensorSpec) else None for each in nest.flatten(specs)]
-    ops = Scope(scope.graph).operator_ops
+    ops = DenseOps(Scope(scope.graph))
     return nest.pack(specs, [as_symbolic(ops, *each) for each in zip(leaves, dtypes, strict=True)])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Self
 
-from graphdsl.data import elements, python
+from graphdsl.data import elements, python, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.combining import Combining
 from graphdsl.data.functions import ElementFunction, step_function, with_dtypes
@@ -74,7 +74,7 @@ class Applying(Combining):
         threads = python.thread_count(num_parallel_calls)
         source: Any = self
         if seed is not None:
-            seeds = self._ops.data.random(seed, rerandomize_each_iteration=True).batch(4)
+            seeds = sources.random(type(source), self._ops, seed, rerandomize=True).batch(4)
             source = self.zip(seeds)
 
         def call_python(*arguments: Any) -> Any:

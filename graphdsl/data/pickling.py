@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphdsl.building.scope import Scope
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.dataset import Dataset
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.feeds import Mark
 from graphdsl.executor.pipeline.state import from_plain, to_plain
 from graphdsl.executor.tuning import Tuning
-from graphdsl.ops import Ops
 from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.graph import INIT_OP, Graph
 from graphdsl.ops_defs.ir import Node
@@ -37,7 +38,7 @@ def reduce_dataset(dataset: DatasetBase) -> tuple[Any, ...]:
 def _restore(
     graph: Graph, name: str, element_spec: Any, tuning: Tuning, epochs: list[Any] | None
 ) -> Dataset:
-    dataset = Dataset(Ops(graph).operand(name), element_spec)
+    dataset = Dataset(DenseOps(Scope(graph)).operand(name), element_spec)
     dataset._tuning = tuning
     if epochs is not None:
         for shared, state in zip(dataset._stage().shared, from_plain(epochs).shared, strict=True):

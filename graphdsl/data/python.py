@@ -6,21 +6,19 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from graphdsl.building.operands import Operand
 from graphdsl.building.tracing import stem_of
 from graphdsl.data import elements
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.pipeline.state import Saveable
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Tensor, from_python
 from graphdsl.values.specs import pack_operands
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 
 class Callback:
@@ -130,7 +128,7 @@ def thread_count(num_parallel_calls: int | None) -> int | None:
 
 
 def call(
-    ops: Ops,
+    ops: DenseOps,
     callback: Callable[..., Any],
     inputs: Sequence[Any],
     signature: Any,

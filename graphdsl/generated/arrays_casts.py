@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import NumberLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, AnyU, NumberT, NumberU
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def bitcast(
         self, input: Operand[NumberT] | NumberLike, type: DType[NumberU]
     ) -> Operand[NumberU]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import BoolLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TBool, TInt64
 
@@ -22,7 +22,7 @@ class UniqueOutputs(NamedTuple):
     idx: Operand[Any]
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def select(
         self,
         condition: Operand[TBool] | BoolLike,

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TInt32
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT, NumberT
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def fill(
         self, dims: Operand[IntT] | IntLike, value: Operand[AnyT] | TensorLike
     ) -> Operand[AnyT]:

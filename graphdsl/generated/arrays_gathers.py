@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT, IntU
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def gather(
         self,
         params: Operand[AnyT] | TensorLike,

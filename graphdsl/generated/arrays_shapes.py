@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TInt32
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def broadcast_to(
         self, input: Operand[AnyT] | TensorLike, shape: Operand[IntT] | IntLike
     ) -> Operand[AnyT]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import BoolLike, NumberLike, TensorLike, Text
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TBool
 from graphdsl.ops_defs.shapes import ShapeLike
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, FloatT
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def assert_that(
         self,
         condition: Operand[TBool] | BoolLike,

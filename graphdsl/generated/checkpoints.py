@@ -10,11 +10,11 @@ from typing import Any
 
 from graphdsl.building.hints import TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TString
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def restore(
         self,
         prefix: Operand[TString] | TextLike,

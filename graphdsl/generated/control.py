@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TString
 from graphdsl.ops_defs.ir import FunctionRef
 
 
-class CoreBuilders(Group):
+class CoreBuilders(Scoped):
     def call(
         self,
         args: Sequence[Operand[Any] | TensorLike],

@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import BoolLike, IntLike, TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TBool, TInt64, TString, TVariant
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def csv_dataset(
         self,
         filenames: Operand[TString] | TextLike,

@@ -10,13 +10,13 @@ from typing import Any
 
 from graphdsl.building.hints import TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TVariant
 from graphdsl.ops_defs.ir import FunctionRef
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def generator_dataset(
         self,
         init_func_other_args: Sequence[Operand[Any] | TensorLike],

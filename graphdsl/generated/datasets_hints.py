@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt64, TString, TVariant
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def finalize_dataset(
         self,
         input_dataset: Operand[TVariant],

@@ -10,13 +10,13 @@ from typing import Any
 
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt64, TVariant
 from graphdsl.ops_defs.ir import FunctionRef
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def filter_dataset(
         self,
         input_dataset: Operand[TVariant],

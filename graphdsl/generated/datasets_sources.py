@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt64, TVariant
 from graphdsl.ops_defs.shapes import ShapeLike
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def list_dataset(
         self,
         tensors: Sequence[Operand[Any] | TensorLike],

@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TString, TVariant
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def sql_dataset(
         self,
         driver_name: Operand[TString] | TextLike,

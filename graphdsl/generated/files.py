@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from graphdsl.building.hints import IntLike, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TInt32, TString
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def matching_files(self, pattern: Operand[TString] | TextLike) -> Operand[TString]:
         """The sorted paths of the files and folders that match one or more patterns.
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64, TResource, TString, TVariant
 from graphdsl.ops_defs.ir import FunctionRef
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def anonymous_iterator(
         self,
         *,

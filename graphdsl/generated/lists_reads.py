@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64, TVariant
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class TensorListConcatOutputs(NamedTuple):
     lengths: Operand[TInt64]
 
 
-class ListsBuilders(Group):
+class ListsBuilders(Scoped):
     def tensor_list_concat(
         self,
         input_handle: Operand[TVariant],

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64, TVariant
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT
 
 
-class ListsBuilders(Group):
+class ListsBuilders(Scoped):
     def empty_tensor_list(
         self,
         element_shape: Operand[IntT] | IntLike,

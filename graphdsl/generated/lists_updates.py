@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt32, TVariant
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class TensorListPopBackOutputs(NamedTuple):
     tensor: Operand[Any]
 
 
-class ListsBuilders(Group):
+class ListsBuilders(Scoped):
     def tensor_list_concat_lists(
         self,
         input_a: Operand[TVariant],

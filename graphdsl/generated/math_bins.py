@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, NumberLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TFloat32, TInt32
 
@@ -23,7 +23,7 @@ class TopKOutputs(NamedTuple):
     indices: Operand[Any]
 
 
-class MathBuilders(Group):
+class MathBuilders(Scoped):
     def boosted_trees_bucketize(
         self,
         float_values: Sequence[Operand[TFloat32] | NumberLike],

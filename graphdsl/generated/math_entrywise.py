@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import BoolLike, IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TBool
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, FloatT, IntT, NumberT
 
 
-class MathBuilders(Group):
+class MathBuilders(Scoped):
     def abs(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """The absolute value."""
         return self._add("Abs", [x], {}).output

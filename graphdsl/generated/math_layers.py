@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import NumberLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import FloatT, NumberT
 
 
-class MathBuilders(Group):
+class MathBuilders(Scoped):
     def batch_matmul(
         self,
         x: Operand[NumberT] | NumberLike,

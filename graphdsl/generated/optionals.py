@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TBool, TVariant
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class DataBuilders(Group):
+class DataBuilders(Scoped):
     def optional_from_value(
         self, components: Sequence[Operand[Any] | TensorLike]
     ) -> Operand[TVariant]:

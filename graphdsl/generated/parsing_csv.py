@@ -10,11 +10,11 @@ from typing import Any
 
 from graphdsl.building.hints import TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TString
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def decode_csv(
         self,
         records: Operand[TString] | TextLike,

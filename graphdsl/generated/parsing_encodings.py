@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import IntLike, TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt32, TString
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, NumberT
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def decode_base64(self, input: Operand[TString] | TextLike) -> Operand[TString]:
         """The bytes that each string spells in web-safe base64, with or without padding."""
         return self._add("DecodeBase64", [input], {}).output

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from graphdsl.building.hints import BoolLike, TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TBool, TInt64, TString
 from graphdsl.ops_defs.shapes import ShapeLike
 
@@ -78,7 +78,7 @@ class ParseSingleSequenceExampleOutputs(NamedTuple):
     feature_list_dense_values: list[Operand[Any]]
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def parse_example(
         self,
         serialized: Operand[TString] | TextLike,

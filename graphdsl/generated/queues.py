@@ -10,12 +10,12 @@ from typing import Any
 
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TBool, TInt32, TResource
 from graphdsl.ops_defs.shapes import ShapeLike
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def fifo_queue(
         self,
         component_types: Sequence[DType[Any]],

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TInt64
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class RaggedTensorToSparseOutputs(NamedTuple):
     sparse_dense_shape: Operand[TInt64]
 
 
-class RaggedBuilders(Group):
+class RaggedBuilders(Scoped):
     def ragged_tensor_to_sparse(
         self,
         rt_nested_splits: Sequence[Operand[IntT] | IntLike],

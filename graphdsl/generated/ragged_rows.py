@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType
 
@@ -28,7 +28,7 @@ class RaggedRangeOutputs(NamedTuple):
     rt_dense_values: Operand[Any]
 
 
-class RaggedBuilders(Group):
+class RaggedBuilders(Scoped):
     def ragged_gather(
         self,
         params_nested_splits: Sequence[Operand[IntU] | IntLike],

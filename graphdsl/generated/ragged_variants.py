@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TVariant
 
@@ -23,7 +23,7 @@ class RaggedTensorFromVariantOutputs(NamedTuple):
     output_dense_values: Operand[Any]
 
 
-class RaggedBuilders(Group):
+class RaggedBuilders(Scoped):
     def ragged_tensor_from_variant(
         self,
         encoded_ragged: Operand[TVariant],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TInt32
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, FloatT, IntT, IntU, NumberT
 
 
-class RandomBuilders(Group):
+class RandomBuilders(Scoped):
     def random_shuffle(
         self, value: Operand[AnyT] | TensorLike, *, seed: int = 0, seed2: int = 0
     ) -> Operand[AnyT]:

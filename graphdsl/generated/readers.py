@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TInt64, TResource, TString
 
 
@@ -24,7 +24,7 @@ class ReaderReadUpToOutputs(NamedTuple):
     values: Operand[TString]
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def big_query_reader(
         self,
         project_id: Text,

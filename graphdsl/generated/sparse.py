@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import IntLike, TensorLike, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TBool, TInt64, TString
 
@@ -46,7 +46,7 @@ class SparseReshapeOutputs(NamedTuple):
     output_shape: Operand[TInt64]
 
 
-class IoBuilders(Group):
+class IoBuilders(Scoped):
     def deserialize_many_sparse(
         self, serialized_sparse: Operand[TString] | TextLike, dtype: DType[AnyT]
     ) -> DeserializeManySparseOutputs:
@@ -101,7 +101,7 @@ class IoBuilders(Group):
         ).output
 
 
-class SparseBuilders(Group):
+class SparseBuilders(Scoped):
     def sparse_fill_empty_rows(
         self,
         indices: Operand[TInt64] | IntLike,

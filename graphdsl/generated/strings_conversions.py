@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TInt64, TString
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
 
 
-class StringsBuilders(Group):
+class StringsBuilders(Scoped):
     def as_string(
         self,
         input: Operand[AnyT] | TensorLike,

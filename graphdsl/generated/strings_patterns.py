@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from graphdsl.building.hints import TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TBool, TString
 
 
-class StringsBuilders(Group):
+class StringsBuilders(Scoped):
     def regex_full_match(
         self, input: Operand[TString] | TextLike, pattern: Operand[TString] | TextLike
     ) -> Operand[TBool]:

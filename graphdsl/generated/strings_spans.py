@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TInt32, TInt64, TString
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class StringSplitOutputs(NamedTuple):
     shape: Operand[TInt64]
 
 
-class StringsBuilders(Group):
+class StringsBuilders(Scoped):
     def string_join(
         self, inputs: Sequence[Operand[TString] | TextLike], *, separator: Text = ""
     ) -> Operand[TString]:

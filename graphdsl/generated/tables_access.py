@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TInt64, TResource
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class LookupTableExportOutputs(NamedTuple):
     values: Operand[Any]
 
 
-class LookupBuilders(Group):
+class LookupBuilders(Scoped):
     def lookup_table_export(
         self,
         table_handle: Operand[TResource],

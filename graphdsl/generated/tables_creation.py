@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import DType, TResource
 from graphdsl.ops_defs.shapes import ShapeLike
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, AnyU
 
 
-class LookupBuilders(Group):
+class LookupBuilders(Scoped):
     def anonymous_hash_table(
         self, key_dtype: DType[AnyT], value_dtype: DType[AnyU]
     ) -> Operand[TResource]:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from graphdsl.building.hints import TensorLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.groups.base import Group
+from graphdsl.building.scoped import Scoped
 from graphdsl.ops_defs.dtypes import TResource, TString, TVariant
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, AnyU
 
 
-class LookupBuilders(Group):
+class LookupBuilders(Scoped):
     def initialize_table(
         self,
         table_handle: Operand[TResource],

@@ -1,1 +1,1 @@
-"""The groups of `Ops`: each adds conveniences to its generated builders."""
+"""The groups of `Ops` that make datasets and resources, or serve one field, such as images."""

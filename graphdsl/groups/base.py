@@ -1,36 +1,23 @@
-"""What `Ops` and its groups share."""
+"""What the groups share."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-from graphdsl.building.operands import Operation
-from graphdsl.building.scope import Scope
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
+from graphdsl.building.scoped import Scoped
+from graphdsl.tensor_ops.ops import TensorOps
 
 
-class Group:
-    """Builders that add their nodes in one scope."""
+class Group(Scoped):
+    """Conveniences that are made of ops on tensors.
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    To use another group's conveniences, make that group: `ImageOps(self._inner.scope)`.
+    """
 
     @property
-    def _ops(self) -> Ops:
+    def _ops(self) -> TensorOps:
         """For a convenience's last node, which takes the name that the user gave."""
-        from graphdsl.ops import Ops
-
-        return Ops(self.scope)
+        return TensorOps(self.scope)
 
     @property
-    def _inner(self) -> Ops:
+    def _inner(self) -> TensorOps:
         """For the nodes that a convenience makes on the way."""
-        from graphdsl.ops import Ops
-
-        return Ops(self.scope.for_inputs())
-
-    def _add(self, op: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Operation:
-        return self.scope.builder.add(self.scope, op, inputs, attrs)
+        return TensorOps(self.scope.for_inputs())

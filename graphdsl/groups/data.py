@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from graphdsl.building.hints import TextLike
 from graphdsl.building.operands import Operand
-from graphdsl.data import combining, elements, python
+from graphdsl.data import combining, elements, python, sampling, sources
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.functions import ElementFunction
-from graphdsl.data.selecting import Count, seed_pair
+from graphdsl.data.selecting import Count
 from graphdsl.groups.file_sources import FileSources
 from graphdsl.ops_defs import nest
-from graphdsl.ops_defs.dtypes import FLOAT32, INT64, VARIANT, DType, TString
+from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
-
-_LARGEST, _SMALLEST = 2**63 - 1, -(2**63)
 
 
 class DataOps(FileSources):
@@ -37,21 +33,14 @@ class DataOps(FileSources):
     @all_or_nothing
     def counter(self, start: Count = 0, step: int = 1, dtype: DType[Any] = INT64) -> Dataset:
         """Counts from `start` without end."""
-        numbers = self._inner.data.range(
-            start, _LARGEST if step > 0 else _SMALLEST, step, output_type=dtype
-        )
-        return numbers.repeat(name=self.scope.op_name)  # so that its cardinality is infinite
+        return sources.counter(Dataset, self._ops, start, step, dtype)
 
     @all_or_nothing
     def random(
         self, seed: Count | None = None, rerandomize_each_iteration: bool = False
     ) -> Dataset:
         """Random int64 values without end, which are tf.data's for a seed."""
-        if not rerandomize_each_iteration:
-            return Dataset(self._add("RandomDataset", seed_pair(seed), _INT64_ELEMENTS).output)
-        inputs = [*seed_pair(seed), self._inner.data.dummy_seed_generator()]
-        attrs = {"rerandomize_each_iteration": True, **_INT64_ELEMENTS}
-        return Dataset(self._add("RandomDatasetV2", inputs, attrs).output)
+        return sources.random(Dataset, self._ops, seed, rerandomize_each_iteration)
 
     @all_or_nothing
     def from_tensors(self, tensors: Any) -> Dataset:
@@ -169,34 +158,6 @@ class DataOps(FileSources):
 
         `weights` has a number for each dataset, or is a dataset of such vectors.
         """
-        ops = self._inner
-        combining.expect_datasets(datasets)
-        if isinstance(weights, (list, tuple, np.ndarray)):
-            datasets, weights = _with_weight(datasets, weights)
-        if len(datasets) == 1:
-            return datasets[0]
-        seeds = ops.data.random(seed, rerandomize_each_iteration).batch(2)
-
-        def draw(logits: Any, pair: Operand[Any]) -> Operand[Any]:
-            row = ops.reshape(logits, [1, len(datasets)])
-            return ops.reshape(ops.random.stateless_multinomial(row, 1, pair), [])
-
-        if isinstance(weights, Dataset):
-            choices = weights.map(ops.math.log).zip(seeds).map(draw)
-        else:
-            logits = [1.0] * len(datasets) if weights is None else ops.math.log(weights)
-            choices = seeds.map(lambda pair: draw(logits, pair))
-        return combining.choose(datasets, choices, stop_on_empty_dataset)
-
-
-_INT64_ELEMENTS = elements.element_attrs(TensorSpec(INT64))
-
-
-def _with_weight(datasets: Sequence[Dataset], weights: Any) -> tuple[list[Dataset], Any]:
-    """Drops the datasets that can never be drawn: they would keep the result from ending."""
-    if len(weights) != len(datasets) or min(weights) < 0 or max(weights) <= 0:
-        raise InvalidArgumentError(
-            f"wanted {len(datasets)} weights, none negative and not all 0, found {weights!r:.80}"
+        return sampling.sample(
+            self._inner, datasets, weights, seed, stop_on_empty_dataset, rerandomize_each_iteration
         )
-    kept = [index for index in range(len(datasets)) if weights[index] > 0]
-    return [datasets[index] for index in kept], np.array(weights, FLOAT32.numpy)[kept]

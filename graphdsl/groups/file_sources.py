@@ -17,6 +17,7 @@ from graphdsl.data.selecting import Count
 from graphdsl.executor.formats.common.decoding import text_form
 from graphdsl.executor.formats.common.detection import compression_in
 from graphdsl.generated.groups import DataBuilders
+from graphdsl.groups.base import Group
 from graphdsl.ops_defs.dtypes import INT64, STRING, DType, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.files import check_compression
@@ -51,7 +52,7 @@ def _find(files: Files, compression_type: Text | None, *, holds_any_bytes: bool 
     return _Found(names, [compression_in(name, holds_any_bytes=holds_any_bytes) for name in names])
 
 
-class FileSources(DataBuilders):
+class FileSources(DataBuilders, Group):
     """Each source takes a path, a pattern or a list of them, and reads one file after another.
 
     A path that exists is literal. Any other is a pattern, which is expanded and sorted now. A

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import ListsBuilders
+from graphdsl.groups.base import Group
 from graphdsl.ops_defs.dtypes import DType, TInt32, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeLike, as_shape
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
 
 
-class ListsOps(ListsBuilders):
+class ListsOps(ListsBuilders, Group):
     """Tensor lists. In an `element_shape`, None is a size that may vary, and bare any shape."""
 
     def empty(

@@ -11,9 +11,11 @@ from graphdsl.building.arguments import holds_operand
 from graphdsl.building.hints import TensorLike, Text
 from graphdsl.building.operands import Operand
 from graphdsl.building.scope import Scope
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.tables.kinds import StaticTable
 from graphdsl.executor.tables.vocabularies import check_vocabulary
 from graphdsl.generated.groups import LookupBuilders
+from graphdsl.groups.base import Group
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -32,10 +34,9 @@ from graphdsl.values.specs import TensorSpec, as_symbolic
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, AnyU
-    from graphdsl.ops import Ops
 
 
-class LookupOps(LookupBuilders):
+class LookupOps(LookupBuilders, Group):
     """Tables. One that is made inside a callback still lies at the top level, and is made once."""
 
     def vocabulary(
@@ -126,22 +127,22 @@ class LookupOps(LookupBuilders):
                     f"specs must be TensorSpecs in tuples and dicts, but is {specs!r:.80}"
                 )
             name = self.scope.op_name or "episodes"
-            top = self._ops.with_init_scope().with_sub_scope(name).lookup
+            top = LookupOps(self.scope.with_init_scope().with_sub_scope(name))
             handles = [top._table_of_lists(spec) for spec in slots]
             scope = Scope(self.scope.graph, prefix=top.scope.prefix, device=self.scope.device)
-            return EpisodeTable(scope.operator_ops, specs, handles)
+            return EpisodeTable(DenseOps(scope), specs, handles)
 
     def _table_of_lists(self, element: TensorSpec) -> Operand[Any]:
         attrs = {"key_dtype": INT64, "value_dtype": VARIANT}
         stated = {LIST_DTYPE_ATTR: element.dtype, LIST_SHAPE_ATTR: element.shape}
         return self._top("slot").lookup._add("MutableHashTableV2", [], {**attrs, **stated}).output
 
-    def _top(self, name: str) -> Ops:
+    def _top(self, name: str) -> DenseOps:
         """For a table's own node, which lies at the top level but is no initialiser."""
         top = self._ops.with_init_scope().scope.for_inputs()
-        return type(self._ops)(top.with_name(self.scope.op_name or name))
+        return DenseOps(top.with_name(self.scope.op_name or name))
 
-    def _filling(self, handle: Operand[Any]) -> Ops:
+    def _filling(self, handle: Operand[Any]) -> DenseOps:
         waits = self.scope.with_init_scope().control_dependencies
         filling = ops_under(handle).with_init_scope().with_control_dependencies(waits)
         return filling.with_name("initialize")
@@ -159,7 +160,7 @@ class LookupOps(LookupBuilders):
     def _default(self, handle: Operand[Any], default: Any) -> Operand[Any]:
         spec = _spec_of(handle)
         try:
-            value = ops_under(handle).lookup._entry(default, spec.value_dtype)
+            value = LookupOps(ops_under(handle).scope)._entry(default, spec.value_dtype)
             value.shape.merge(spec.value_shape, "its shape and that of the table's values")
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"default: {error.message}") from None

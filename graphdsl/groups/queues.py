@@ -9,20 +9,21 @@ from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
 from graphdsl.generated.groups import IoBuilders
 from graphdsl.generated.readers import ReaderReadOutputs, ReaderReadUpToOutputs
-from graphdsl.groups.random import seed_attrs
+from graphdsl.groups.base import Group
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, RESOURCE, STRING, DType, TInt64, TResource, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.resources.queues import Queue
 from graphdsl.resources.readers import Reader
+from graphdsl.tensor_ops.random import seed_attrs
 from graphdsl.values.specs import TensorSpec
 
 # The LMDB and BigQuery readers only have the older, string kind of handle.
 Handle: TypeAlias = Operand[TResource] | Operand[TString]
 
 
-class QueueOps(IoBuilders):
+class QueueOps(IoBuilders, Group):
     """The queue and reader objects of `ops.io`, and the reader ops for either kind of handle."""
 
     # ---- Objects

@@ -18,9 +18,9 @@ from graphdsl.building.operands import Operand, Operation
 from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import Trace
 from graphdsl.checker.wiring import Body, Edge, Wired
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.kernels.tables.access import table_behind
 from graphdsl.models.state import ModelState
-from graphdsl.ops import Ops
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import RESOURCE, DType
 from graphdsl.ops_defs.families.tables.creation import ALL_TABLES
@@ -150,7 +150,7 @@ class _Rebuilder:
     def _resource(self, handle: Node) -> Operand[Any]:
         copy = self._copies.get(key := resource_of(handle))
         if copy is not None and self._scope.graph.node(copy.name) is copy:  # or it was taken back
-            return Ops(self._scope).operand(f"{copy.name}:0")
+            return DenseOps(self._scope).operand(f"{copy.name}:0")
         made = self._copied(handle, self._scope.with_init_scope().with_sub_scope("model"))
         self._copies[key] = made.op.node
         return made

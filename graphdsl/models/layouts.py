@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import ops_of
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.codec.models import TensorInfo
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -83,7 +84,7 @@ def operand_parts(spec: AnySpec, operand: Symbolic) -> list[Any]:
     _expect_shape(spec, operand.shape)
     if isinstance(spec, RaggedSpec) and isinstance(operand, RaggedOperand):
         _expect_ragged_rank(spec, operand.ragged_rank)
-        ops = operand.row_splits.op.scope.operator_ops
+        ops = ops_of(operand.row_splits)
         splits = [ops.cast(each, spec.row_splits_dtype) for each in operand.nested_row_splits]
         return [operand.flat_values, *splits]
     return list(operand.parts()) if isinstance(operand, SparseOperand) else [operand]

@@ -7,17 +7,17 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.operands import Operand, Operation
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT32, INT64, TInt32, TInt64, TResource
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import merge_dims
-from graphdsl.resources.lists import TensorList
+from graphdsl.resources.lists import TensorList, spelt
 from graphdsl.resources.tables import InTableScope
 from graphdsl.values.specs import TensorSpec, as_symbolic
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import IntLike
-    from graphdsl.ops import Ops
 
 
 class EpisodeTable(InTableScope):
@@ -31,7 +31,7 @@ class EpisodeTable(InTableScope):
         handles: the table of each slot, in the flat order of `specs`.
     """
 
-    def __init__(self, ops: Ops, specs: Any, handles: Sequence[Operand[TResource]]) -> None:
+    def __init__(self, ops: DenseOps, specs: Any, handles: Sequence[Operand[TResource]]) -> None:
         super().__init__(ops)
         self.specs = specs
         self.handles = tuple(handles)
@@ -49,8 +49,8 @@ class EpisodeTable(InTableScope):
             key = self._keys(row, "row", rank=0)
             given = nest.flatten_like(self.specs, values, "values")
             steps = [self._steps(*each) for each in zip(self._slots, given, strict=True)]
-            lists = [
-                ops.lists.from_tensor(tensor, slot.shape)
+            lists: list[TensorList[Any]] = [
+                TensorList(ops.lists.tensor_list_from_tensor(tensor, spelt(slot.shape)))
                 for slot, tensor in zip(self._slots, steps, strict=True)
             ]
             return self._add_lists("append", key, lists, self._equally_many(steps))
@@ -134,7 +134,7 @@ class EpisodeTable(InTableScope):
 
     def _find_in(self, index: int, keys: Operand[TInt64]) -> TensorList[Any]:
         ops, slot = self._ops, self._slots[index]
-        empty = ops.lists.empty(slot.dtype, slot.shape).handle
+        empty = ops.lists.empty_tensor_list(spelt(slot.shape), -1, slot.dtype)
         found = ops.with_name("lists").lookup.lookup_table_find(self.handles[index], keys, empty)
         return TensorList(found)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self
 import attrs
 
 from graphdsl.building.operands import Operand, OperandUseError, T
+from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.tensor_lists import ListKind, ListValue, list_of
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.context import held
@@ -21,8 +22,7 @@ from graphdsl.values.specs import CompositeOperand, Spec
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import IntLike, TensorLike
-    from graphdsl.groups.lists import ListsOps
-    from graphdsl.ops import Ops
+    from graphdsl.generated.groups import ListsBuilders
 
 
 def spelt(shape: Shape) -> Any:
@@ -66,8 +66,8 @@ class TensorList(CompositeOperand, Generic[T]):
         return self.handle.graph
 
     @property
-    def _lists(self) -> ListsOps:
-        return self.handle.op.scope.operator_ops.lists
+    def _lists(self) -> ListsBuilders:
+        return ops_of(self.handle).lists
 
     def _with_handle(self, handle: Operand[TVariant]) -> TensorList[T]:
         return TensorList(handle, self.dtype, self.element_shape)
@@ -153,7 +153,7 @@ class TensorList(CompositeOperand, Generic[T]):
 
     def unbatch(self, count: int | None = None) -> list[TensorList[T]]:
         """The lists of a batch. `count` is needed where the batch's size is not known."""
-        handles = self.handle.op.scope.operator_ops.unstack(self.handle, count)
+        handles = ops_of(self.handle).unstack(self.handle, count)
         return list(map(self._with_handle, handles))
 
     @property
@@ -214,13 +214,13 @@ class TensorListSpec(Spec):
     element_shape: Shape = attrs.field(default=UNKNOWN, converter=as_shape)
     shape: Shape = attrs.field(default=SCALAR, converter=as_shape)
 
-    def encode(self, ops: Ops, value: TensorList[Any]) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: TensorList[Any]) -> Operand[Any]:
         return value.handle
 
-    def encode_rows(self, ops: Ops, value: TensorList[Any]) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: TensorList[Any]) -> Operand[Any]:
         return value.handle
 
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> TensorList[Any]:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> TensorList[Any]:
         return TensorList(encoded, self.dtype, self.element_shape)
 
     def batched(self, size: Dim) -> TensorListSpec:

@@ -6,10 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from graphdsl.building.hints import IntLike
 from graphdsl.building.operands import Operand, Operation
+from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.queues import blocking
 from graphdsl.executor.scheduling.deadlines import stop_on
 from graphdsl.executor.session import Session
@@ -17,9 +18,6 @@ from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import TBool, TInt32, TResource
 from graphdsl.ops_defs.families.queues import KEEPS_THE_REST, QueueType
 from graphdsl.values.specs import TensorSpec
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 Producer: TypeAlias = Operation | Iterable[Any]
 
@@ -43,8 +41,8 @@ class Queue:
         self._specs: list[TensorSpec] = nest.flatten(element_spec)
 
     @property
-    def _ops(self) -> Ops:
-        return self.handle.op.scope.operator_ops
+    def _ops(self) -> DenseOps:
+        return ops_of(self.handle)
 
     def _components(self, element: Any) -> list[Operand[Any]]:
         scope = self._ops.scope

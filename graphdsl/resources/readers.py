@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphdsl.building.hints import IntLike, TextLike
 from graphdsl.building.operands import Operand, Operation
+from graphdsl.dense_ops.ops import ops_of
+from graphdsl.generated.groups import IoBuilders
 from graphdsl.generated.readers import ReaderReadOutputs, ReaderReadUpToOutputs
 from graphdsl.ops_defs.dtypes import TInt64, TString
-
-if TYPE_CHECKING:
-    from graphdsl.groups.io import IoOps
 
 
 class Reader:
@@ -27,8 +26,8 @@ class Reader:
         self._work = work
 
     @property
-    def _io(self) -> IoOps:
-        return self.handle.op.scope.operator_ops.io
+    def _io(self) -> IoBuilders:
+        return ops_of(self.handle).io
 
     def read(self) -> ReaderReadOutputs:
         """The next record's `key` and `value`. After the last of all it is `OUT_OF_RANGE`."""

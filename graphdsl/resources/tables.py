@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar, overl
 import attrs
 
 from graphdsl.building.operands import Operand, Operation
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs.dtypes import INT64, DType, TInt64, TResource, TString, TType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.tables.handles import TableType
@@ -19,7 +20,6 @@ from graphdsl.values.specs import as_symbolic
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import TensorLike
-    from graphdsl.ops import Ops
 
 K = TypeVar("K", bound=TType)
 V = TypeVar("V", bound=TType)
@@ -37,7 +37,7 @@ class Entries(NamedTuple, Generic[K, V]):
 class InTableScope:
     """Adds ops under the name of a table."""
 
-    def __init__(self, ops: Ops) -> None:
+    def __init__(self, ops: DenseOps) -> None:
         self._ops = ops
 
     def with_control_dependencies(self, ops: Iterable[Operation | Operand[Any]]) -> Self:
@@ -50,11 +50,10 @@ class InTableScope:
         return view
 
 
-def ops_under(handle: Operand[Any]) -> Ops:
+def ops_under(handle: Operand[Any]) -> DenseOps:
     """Builders that name their ops `table/...`, and ask for the table's device."""
-    from graphdsl.ops import Ops
 
-    return Ops(attrs.evolve(handle.op.scope.operator_ops.scope, prefix=f"{handle.op.name}/"))
+    return DenseOps(attrs.evolve(handle.op.scope.for_methods, prefix=f"{handle.op.name}/"))
 
 
 class Table(InTableScope, Generic[K, V]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Generic
 
 from graphdsl.building.operands import Operand, T
+from graphdsl.dense_ops.ops import ops_of
 from graphdsl.ops_defs.dtypes import DType, TResource
 from graphdsl.ops_defs.shapes import Shape
 
@@ -23,7 +24,7 @@ class Variable(Generic[T]):
         self.handle = handle
         self.dtype = dtype
         self.shape = shape
-        self._ops = handle.op.scope.operator_ops
+        self._ops = ops_of(handle)
 
     def read(self) -> Operand[T]:
         """The value at the time that the op runs."""

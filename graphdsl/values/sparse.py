@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from graphdsl.building.operands import Operand, T
+from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.kernels.sparse import check_parts, flat_places
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, as_dtype
@@ -21,7 +22,6 @@ from graphdsl.values.specs import CompositeOperand, CompositeValue, Spec, as_sym
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import TensorLike
-    from graphdsl.ops import Ops
 
 
 def as_array(value: Any, dtype: DType[Any] | None = None) -> Array:
@@ -68,8 +68,9 @@ class SparseValue(CompositeValue):
         dense: Array = scattered(self.values, places, default, int(self.dense_shape.prod()))
         return dense.reshape(self.shape)
 
-    def as_operand(self, ops: Ops) -> SparseOperand[Any]:
-        return ops.sparse.tensor(self.indices, self.values, self.dense_shape)
+    def as_operand(self, ops: DenseOps) -> SparseOperand[Any]:
+        sizes = as_symbolic(ops, self.dense_shape)
+        return SparseOperand(as_symbolic(ops, self.indices), as_symbolic(ops, self.values), sizes)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SparseValue) and all(
@@ -127,8 +128,8 @@ class SparseOperand(CompositeOperand, Generic[T]):
         return self.values.graph
 
     @property
-    def _ops(self) -> Ops:
-        return self.values.op.scope.operator_ops
+    def _ops(self) -> DenseOps:
+        return ops_of(self.values)
 
     def with_values(self, values: Operand[Any] | TensorLike) -> SparseOperand[Any]:
         """Other values at the same indices, such as the result of a lookup."""
@@ -138,7 +139,8 @@ class SparseOperand(CompositeOperand, Generic[T]):
 
     def to_dense(self, default_value: Operand[T] | TensorLike | None = None) -> Operand[T]:
         """A tensor with `default_value`, or zero, wherever there is no entry."""
-        return self._ops.sparse.to_dense(self, default_value)
+        with self._ops.scope.builder.transaction():
+            return densified(self._ops, self, default_value)
 
     @property
     def spec(self) -> SparseSpec:
@@ -168,6 +170,21 @@ class SparseOperand(CompositeOperand, Generic[T]):
         return f"<SparseOperand {self.values.name} {self.dtype}{self.shape}>"
 
 
+def densified(
+    ops: DenseOps, sparse: SparseOperand[T], default_value: Any, validate_indices: bool = True
+) -> Operand[T]:
+    dense = ops.sparse.sparse_to_dense(
+        sparse.indices,
+        sparse.dense_shape,
+        sparse.values,
+        zero_of(sparse.dtype) if default_value is None else default_value,
+        validate_indices=validate_indices,
+    )
+    if dense.shape.merge(sparse.shape) != dense.shape:
+        dense.set_shape(sparse.shape)
+    return dense
+
+
 @attrs.frozen(repr=False)
 class SparseSpec(Spec):
     """A sparse tensor of a dtype and a dense shape. It travels as three variants."""
@@ -175,16 +192,16 @@ class SparseSpec(Spec):
     dtype: DType[Any] = attrs.field(converter=as_dtype)
     shape: Shape = attrs.field(default=UNKNOWN, converter=as_shape)
 
-    def encode(self, ops: Ops, value: SparseOperand[Any]) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: SparseOperand[Any]) -> Operand[Any]:
         return ops.io.serialize_sparse(*value.parts(), out_type=VARIANT)
 
-    def encode_rows(self, ops: Ops, value: SparseOperand[Any]) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: SparseOperand[Any]) -> Operand[Any]:
         rows = ops.io.serialize_many_sparse(*value.parts(), out_type=VARIANT)
         if value.shape[0] is not None:
             rows.set_shape([value.shape[0], 3])
         return rows
 
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> SparseOperand[Any]:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> SparseOperand[Any]:
         indices, values, dense_shape = ops.io.deserialize_sparse(encoded, self.dtype)
         indices.set_shape([None, self.shape.rank])
         dense_shape.set_shape([self.shape.rank])

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import attrs
 
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs.dtypes import DType, as_dtype
 from graphdsl.ops_defs.nest import Composite, pack_parts
 from graphdsl.ops_defs.shapes import SCALAR, Dim, Shape, as_shape
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 
 class Spec(ABC):
@@ -23,15 +21,15 @@ class Spec(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def encode(self, ops: Ops, value: Any) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: Any) -> Operand[Any]:
         """The one tensor that stands for a value of this type, as TensorFlow encodes it."""
 
     @abstractmethod
-    def encode_rows(self, ops: Ops, value: Any) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: Any) -> Operand[Any]:
         """A tensor whose rows are the encoded rows of the value."""
 
     @abstractmethod
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> Any:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> Any:
         """The value in an encoded tensor, or in a stack of its encoded rows."""
 
     @abstractmethod
@@ -52,13 +50,13 @@ class TensorSpec(Spec):
     dtype: DType[Any] = attrs.field(converter=as_dtype)
     shape: Shape = attrs.field(default=SCALAR, converter=as_shape)
 
-    def encode(self, ops: Ops, value: Operand[Any]) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: Operand[Any]) -> Operand[Any]:
         return value
 
-    def encode_rows(self, ops: Ops, value: Operand[Any]) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: Operand[Any]) -> Operand[Any]:
         return value
 
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> Operand[Any]:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> Operand[Any]:
         return encoded
 
     def batched(self, size: Dim) -> TensorSpec:
@@ -96,7 +94,7 @@ class CompositeValue(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def as_operand(self, ops: Ops) -> CompositeOperand:
+    def as_operand(self, ops: DenseOps) -> CompositeOperand:
         """The same value, as constants."""
 
 
@@ -105,7 +103,7 @@ def pack_operands(like: Any, flat: Iterable[Any]) -> Any:
     return pack_parts(like, flat, lambda composite, parts: composite.with_parts(parts))
 
 
-def as_symbolic(ops: Ops, leaf: Any, dtype: DType[Any] | None = None) -> Any:
+def as_symbolic(ops: DenseOps, leaf: Any, dtype: DType[Any] | None = None) -> Any:
     """An operand or a composite as it is, and constants for any other value."""
     if isinstance(leaf, CompositeValue):
         return leaf.as_operand(ops)

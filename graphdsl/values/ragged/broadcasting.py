@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.values.ragged.operands import RaggedOperand
 from graphdsl.values.ragged.values import RaggedValue
 
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
-
-def aligned(ops: Ops, other: Any, ragged: RaggedOperand[Any]) -> Any:
+def aligned(ops: DenseOps, other: Any, ragged: RaggedOperand[Any]) -> Any:
     """What broadcasts against `ragged.flat_values` as `other` does against all of `ragged`."""
     if isinstance(other, RaggedValue):
         other = other.as_operand(ops)
@@ -34,7 +32,9 @@ def aligned(ops: Ops, other: Any, ragged: RaggedOperand[Any]) -> Any:
     )
 
 
-def _of_same_rows(ops: Ops, other: RaggedOperand[Any], ragged: RaggedOperand[Any]) -> Operand[Any]:
+def _of_same_rows(
+    ops: DenseOps, other: RaggedOperand[Any], ragged: RaggedOperand[Any]
+) -> Operand[Any]:
     levels = ragged.ragged_rank + 1
     outer = other.shape[:levels].is_compatible_with(ragged.shape[:levels])
     ranks = {other.shape.rank, ragged.shape.rank} - {None}
@@ -56,7 +56,7 @@ def _of_same_rows(ops: Ops, other: RaggedOperand[Any], ragged: RaggedOperand[Any
 
 
 def _repeated_in_rows(
-    ops: Ops, dense: Operand[Any], ragged: RaggedOperand[Any], outer_axes: int
+    ops: DenseOps, dense: Operand[Any], ragged: RaggedOperand[Any], outer_axes: int
 ) -> Operand[Any]:
     """For a tensor whose first `outer_axes` meet the rows and the ragged axes."""
     has_rows = outer_axes == ragged.ragged_rank + 1

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self
 import attrs
 
 from graphdsl.building.operands import Operand, OperandUseError, T
+from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.ops_defs.dtypes import INDICES, INT64, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.ragged.splits import row_count
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.rows import check_splits
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeLike, as_shape
-from graphdsl.values.ragged.values import RaggedValue
+from graphdsl.values.ragged.values import RaggedValue, spelled
+from graphdsl.values.sparse import SparseOperand, zero_of
 from graphdsl.values.specs import CompositeOperand, Spec, as_symbolic
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import TensorLike
-    from graphdsl.ops import Ops
-    from graphdsl.values.sparse import SparseOperand
 
 
 def _lifted(
@@ -92,8 +92,8 @@ class RaggedOperand(CompositeOperand, Generic[T]):
         return self.row_splits.graph
 
     @property
-    def _ops(self) -> Ops:
-        return self.row_splits.op.scope.operator_ops
+    def _ops(self) -> DenseOps:
+        return ops_of(self.row_splits)
 
     @property
     def dtype(self) -> DType[T]:
@@ -156,10 +156,12 @@ class RaggedOperand(CompositeOperand, Generic[T]):
         self, default_value: Operand[T] | TensorLike | None = None, shape: ShapeLike = None
     ) -> Operand[T]:
         """A tensor in which rows are padded with `default_value`, or zero, or cut to `shape`."""
-        return self._ops.ragged.to_tensor(self, default_value, shape)
+        with self._ops.scope.builder.transaction():
+            return padded(self._ops, self, default_value, shape)
 
     def to_sparse(self) -> SparseOperand[T]:
-        return self._ops.ragged.to_sparse(self)
+        with self._ops.scope.builder.transaction():
+            return as_sparse(self._ops, self)
 
     def __getitem__(self, index: Any) -> Any:
         """Indexes as nested lists would be. A ragged axis takes only slices, unless of one row."""
@@ -230,6 +232,30 @@ class RaggedOperand(CompositeOperand, Generic[T]):
         return f"<RaggedOperand {self.flat_values.name} {self.dtype}{self.shape}>"
 
 
+def padded(
+    ops: DenseOps, ragged: RaggedOperand[T], default_value: Any, shape: Operand[Any] | ShapeLike
+) -> Operand[T]:
+    if not isinstance(shape, Operand):
+        wanted, own = as_shape(shape), ragged.shape
+        if wanted.dims is not None and own.dims is not None:
+            wanted.with_rank(len(own.dims), "the padded tensor")
+            pairs = zip(wanted.dims, own.dims, strict=True)
+            wanted = Shape(known if size is None else size for size, known in pairs)
+        shape = as_symbolic(ops, spelled(own if shape is None else wanted), INT64)
+    return ops.ragged.ragged_tensor_to_tensor(
+        shape,
+        ragged.flat_values,
+        zero_of(ragged.dtype) if default_value is None else default_value,
+        ragged.nested_row_splits,
+        ["ROW_SPLITS"] * ragged.ragged_rank,
+    )
+
+
+def as_sparse(ops: DenseOps, ragged: RaggedOperand[T]) -> SparseOperand[T]:
+    parts = ops.ragged.ragged_tensor_to_sparse(ragged.nested_row_splits, ragged.flat_values)
+    return SparseOperand(*parts, Shape.of_rank(ragged.shape.rank))
+
+
 @attrs.frozen(repr=False)
 class RaggedSpec(Spec):
     """A ragged tensor's dtype and shape. It travels as one variant.
@@ -254,13 +280,13 @@ class RaggedSpec(Spec):
             what = f"a tensor of ragged rank {self.ragged_rank}"
             self.shape.with_rank_between(self.ragged_rank + 1, None, what)
 
-    def encode(self, ops: Ops, value: RaggedOperand[Any] | Operand[Any]) -> Operand[Any]:
+    def encode(self, ops: DenseOps, value: RaggedOperand[Any] | Operand[Any]) -> Operand[Any]:
         return ops.ragged.ragged_tensor_to_variant(*_splits_and_values(value), False)
 
-    def encode_rows(self, ops: Ops, value: RaggedOperand[Any] | Operand[Any]) -> Operand[Any]:
+    def encode_rows(self, ops: DenseOps, value: RaggedOperand[Any] | Operand[Any]) -> Operand[Any]:
         return ops.ragged.ragged_tensor_to_variant(*_splits_and_values(value), True)
 
-    def decode(self, ops: Ops, encoded: Operand[Any]) -> RaggedOperand[Any] | Operand[Any]:
+    def decode(self, ops: DenseOps, encoded: Operand[Any]) -> RaggedOperand[Any] | Operand[Any]:
         splits, values = ops.ragged.ragged_tensor_from_variant(
             encoded, -1, self.ragged_rank, self.dtype, splits_type=self.row_splits_dtype
         )

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseOps
+from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape
 from graphdsl.values.ragged.operands import RaggedOperand
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
+from graphdsl.values.specs import as_symbolic
 
 Index = tuple[Any, ...]
 
 
-def sliced(ops: Ops, ragged: RaggedOperand[Any], index: Index) -> Any:
+def sliced(ops: DenseOps, ragged: RaggedOperand[Any], index: Index) -> Any:
     if not (index := _without_ellipsis(index, ragged.shape)):
         return ragged
     first, rest = index[0], index[1:]
@@ -27,10 +27,23 @@ def sliced(ops: Ops, ragged: RaggedOperand[Any], index: Index) -> Any:
         return RaggedOperand(inner, ops.stack([0, inner.nrows()]), inner.shape.prepend(1))
     if isinstance(first, slice):
         if not _is_whole(first):
-            ragged = ops.ragged.gather(ragged, ops.range(0, ragged.nrows(), 1)[first])
+            ragged = gathered(ops, ragged, ops.range(0, ragged.nrows(), 1)[first])
         return _within_rows(ops, ragged, rest)
     row = ragged.values[ragged.row_starts()[first] : ragged.row_limits()[first]]
     return row[rest] if rest else row
+
+
+def gathered(ops: DenseOps, params: Any, indices: Any) -> Any:
+    """The rows of `params` at `indices`. Either may be ragged."""
+    if isinstance(indices, RaggedOperand):
+        return indices.with_flat_values(gathered(ops, params, indices.flat_values))
+    params = as_symbolic(DenseOps(ops.scope.for_inputs()), params)
+    if not isinstance(params, RaggedOperand):
+        return ops.gather(params, indices, 0)
+    picked = ops.scope.builder.operand(ops.scope, indices, INT64)
+    splits, values = ops.ragged.ragged_gather(params.nested_row_splits, params.flat_values, picked)
+    shape = picked.shape + params.shape[1:]
+    return RaggedOperand.nested(values, splits, shape) if splits else values
 
 
 def _without_ellipsis(index: Index, shape: Shape) -> Index:
@@ -50,7 +63,7 @@ def _is_whole(part: slice) -> bool:
     return part.start is None and part.stop is None and part.step is None
 
 
-def _within_rows(ops: Ops, ragged: RaggedOperand[Any], index: Index) -> RaggedOperand[Any]:
+def _within_rows(ops: DenseOps, ragged: RaggedOperand[Any], index: Index) -> RaggedOperand[Any]:
     """Applies the index to each row."""
     if not index:
         return ragged
@@ -67,14 +80,14 @@ def _within_rows(ops: Ops, ragged: RaggedOperand[Any], index: Index) -> RaggedOp
     values, splits, shape = ragged.values, ragged.row_splits, ragged.shape[:2]
     if not _is_whole(first):
         splits, picked = _positions(ops, ragged, first)
-        values, shape = ops.ragged.gather(values, picked), UNKNOWN
+        values, shape = gathered(ops, values, picked), UNKNOWN
     if rest:
         values = values[(slice(None), *rest)]
     return RaggedOperand(values, splits, shape + values.shape[1:])
 
 
 def _positions(
-    ops: Ops, ragged: RaggedOperand[Any], part: slice
+    ops: DenseOps, ragged: RaggedOperand[Any], part: slice
 ) -> tuple[Operand[Any], Operand[Any]]:
     """The splits of the sliced rows, and where their values are now."""
     step = 1 if part.step is None else part.step

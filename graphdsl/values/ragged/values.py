@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.kernels.ragged.conversions import padded_ragged, sparse_of_ragged
 from graphdsl.ops_defs.dtypes import INT32, INT64, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -20,7 +21,6 @@ from graphdsl.values.specs import CompositeValue
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import TensorLike
-    from graphdsl.ops import Ops
     from graphdsl.values.ragged.operands import RaggedOperand
 
 _MOST_VALUES_SHOWN = 50
@@ -116,7 +116,7 @@ class RaggedValue(CompositeValue):
     def to_sparse(self) -> SparseValue:
         return SparseValue(*sparse_of_ragged(self.nested_row_splits, self.flat_values))
 
-    def as_operand(self, ops: Ops) -> RaggedOperand[Any]:
+    def as_operand(self, ops: DenseOps) -> RaggedOperand[Any]:
         from graphdsl.values.ragged.operands import RaggedOperand
 
         splits = [ops.constant(each) for each in self.nested_row_splits]

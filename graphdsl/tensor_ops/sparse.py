@@ -8,17 +8,18 @@ import numpy as np
 
 from graphdsl.building.hints import IntLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import SparseBuilders
 from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeLike, as_shape
-from graphdsl.values.sparse import SparseOperand, SparseValue, zero_of
+from graphdsl.values.sparse import SparseOperand, SparseValue, densified, zero_of
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
 
 
-class SparseOps(SparseBuilders):
+class SparseOps(SparseBuilders, DenseGroup):
     """Sparse tensors: `values[i]` lies at `indices[i]` in a tensor of the sizes `dense_shape`."""
 
     def _sparse(self, value: SparseOperand[AnyT] | SparseValue) -> SparseOperand[AnyT]:
@@ -76,17 +77,7 @@ class SparseOps(SparseBuilders):
         With `validate_indices`, the entries must be in row order and none may repeat.
         """
         with self.scope.builder.transaction():
-            sparse = self._sparse(sp_input)
-            dense = self.sparse_to_dense(
-                sparse.indices,
-                sparse.dense_shape,
-                sparse.values,
-                zero_of(sparse.dtype) if default_value is None else default_value,
-                validate_indices=validate_indices,
-            )
-            if dense.shape.merge(sparse.shape) != dense.shape:
-                dense.set_shape(sparse.shape)
-            return dense
+            return densified(self._ops, self._sparse(sp_input), default_value, validate_indices)
 
     def reorder(self, sp_input: SparseOperand[AnyT] | SparseValue) -> SparseOperand[AnyT]:
         """The same entries, sorted into row order."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphdsl.building.hints import BoolLike, IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.scoping import Scoping
 from graphdsl.generated.groups import CoreBuilders
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import BOOL, FLOAT32, STRING, DType, TBool, TFloat32, TInt32, as_dtype
@@ -19,8 +20,13 @@ if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT, IntU, NumberT
 
 
-class ArrayOps(CoreBuilders):
+class ArrayOps(CoreBuilders, Scoping):
     """Conveniences over the generated array builders."""
+
+    @property
+    def _inner(self) -> ArrayOps:
+        """For the nodes that a convenience makes on the way."""
+        return ArrayOps(self.scope.for_inputs())
 
     def _operand(self, value: Any, dtype: DType[Any] | None = None) -> Operand[Any]:
         return self.scope.builder.operand(self.scope, value, dtype)

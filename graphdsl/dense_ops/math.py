@@ -1,4 +1,4 @@
-"""`ops.math`."""
+"""`ops.math`, on dense tensors."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from graphdsl.building.hints import BoolLike, IntLike, NumberLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.generated.groups import MathBuilders
 from graphdsl.ops_defs.dtypes import INT64, DType, TBool
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import NumberT
-    from graphdsl.ops import Ops
 
 Axis: TypeAlias = Operand[Any] | IntLike
 
 
-def every_axis(ops: Ops, input: Operand[Any], *, backwards: bool = False) -> Axis:
+def every_axis(ops: ArrayOps, input: Operand[Any], *, backwards: bool = False) -> Axis:
     """The axes of a tensor, whose rank need not be known yet."""
     if input.shape.rank is not None:
         return range(input.shape.rank)[:: -1 if backwards else 1]
@@ -29,6 +29,11 @@ class MathOps(MathBuilders):
 
     A reduction takes one axis, several, or by default all. With `keepdims` they stay, with size 1.
     """
+
+    @property
+    def _inner(self) -> ArrayOps:
+        """For the nodes that a convenience makes on the way."""
+        return ArrayOps(self.scope.for_inputs())
 
     def _reduce(self, op: str, input: Any, axis: Axis | None, keepdims: bool) -> Operand[Any]:
         with self.scope.builder.transaction():

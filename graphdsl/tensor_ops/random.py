@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RandomBuilders
 from graphdsl.ops_defs.dtypes import FLOAT32, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -27,7 +28,7 @@ def seed_attrs(seed: int | None) -> dict[str, int]:
     return {"seed": _DEFAULT_GRAPH_SEED, "seed2": int(seed) % _SEED_MODULUS}
 
 
-class RandomOps(RandomBuilders):
+class RandomOps(RandomBuilders, DenseGroup):
     """Random numbers. With a `seed`, every session draws the series that TensorFlow draws."""
 
     def uniform(

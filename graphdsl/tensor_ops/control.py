@@ -16,7 +16,7 @@ from graphdsl.building.tracing import (
     stem_of,
     trace_settled,
 )
-from graphdsl.groups.base import Group
+from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import BOOL, TBool, TInt32
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -48,7 +48,7 @@ def _is_tensor(part: Any) -> bool:
     return part is not None and not isinstance(part, Operation)
 
 
-class ControlOps(Group):
+class ControlOps(DenseGroup):
     """Builders that trace Python callbacks. Their arguments and results may be nested."""
 
     def cond(

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 from graphdsl.building.hints import Text, TextLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.math import Axis, every_axis
+from graphdsl.dense_ops.ops import DenseGroup, DenseOps
 from graphdsl.generated.groups import StringsBuilders
-from graphdsl.groups.math import Axis, every_axis
 from graphdsl.ops_defs.dtypes import FLOAT32, INT64, STRING, DType, TInt32, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import VECTOR
+from graphdsl.tensor_ops.ragged import RaggedOps
 from graphdsl.values.ragged import RaggedOperand
-
-if TYPE_CHECKING:
-    from graphdsl.ops import Ops
 
 DenseText: TypeAlias = Operand[TString] | TextLike
 RaggedText: TypeAlias = RaggedOperand[TString]
 
 
-class StringsOps(StringsBuilders):
+class StringsOps(StringsBuilders, DenseGroup):
     """String ops. Those with the short names of `tf.strings` take ragged tensors too."""
 
     def _each(self, build: Callable[..., Any], input: DenseText | RaggedText, **attrs: Any) -> Any:
@@ -114,7 +113,7 @@ class StringsOps(StringsBuilders):
             indices, values, shape = pieces(vector)
             count = shape[0] if vector.shape[0] is None else vector.shape[0]
             lengths = inner.math.dense_bincount(indices[:, 0], count, inner.constant([], INT64))
-            return inner.ragged.from_row_lengths(values, lengths)
+            return RaggedOps(inner.scope).from_row_lengths(values, lengths)
 
         with self.scope.builder.transaction():
             if isinstance(input, RaggedOperand):
@@ -128,7 +127,7 @@ class StringsOps(StringsBuilders):
 
 
 def _regrouped(
-    ops: Ops, strings: Operand[TString], rows: Callable[[Operand[TString]], RaggedText]
+    ops: DenseOps, strings: Operand[TString], rows: Callable[[Operand[TString]], RaggedText]
 ) -> RaggedText:
     """Splits the strings as one vector, and groups the rows as the strings were."""
     rank = strings.shape.rank

@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RaggedBuilders
 from graphdsl.ops_defs.dtypes import INT64, DType, TBool
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
+from graphdsl.tensor_ops.sparse import SparseOps
 from graphdsl.values.ragged import RaggedOperand, RaggedValue
-from graphdsl.values.ragged.values import spelled
-from graphdsl.values.sparse import SparseOperand, zero_of
+from graphdsl.values.ragged.operands import as_sparse, padded
+from graphdsl.values.ragged.slicing import gathered
+from graphdsl.values.sparse import SparseOperand
 from graphdsl.values.specs import as_symbolic
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, NumberT
 
 
-class RaggedOps(RaggedBuilders):
+class RaggedOps(RaggedBuilders, DenseGroup):
     """Ragged tensors: row `i` is `values[row_splits[i]:row_splits[i + 1]]`."""
 
     def _ragged(self, value: RaggedOperand[AnyT] | RaggedValue) -> RaggedOperand[AnyT]:
@@ -138,7 +141,7 @@ class RaggedOps(RaggedBuilders):
     def from_sparse(self, st_input: SparseOperand[AnyT]) -> RaggedOperand[AnyT]:
         """The rows of a sparse matrix that has its entries in order and no gap in any row."""
         with self.scope.builder.transaction():
-            sparse = self._inner.sparse._sparse(st_input)
+            sparse = SparseOps(self.scope)._sparse(st_input)
             sparse.shape.with_rank(2, "the sparse tensor")
             rows, columns = sparse.indices[:, 0], sparse.indices[:, 1]
             ragged = self.from_value_rowids(sparse.values, rows, sparse.dense_shape[0])
@@ -172,28 +175,12 @@ class RaggedOps(RaggedBuilders):
         A size of None is the smallest that holds every row.
         """
         with self.scope.builder.transaction():
-            ragged = self._ragged(rt_input)
-            if not isinstance(shape, Operand):
-                wanted, own = as_shape(shape), ragged.shape
-                if wanted.dims is not None and own.dims is not None:
-                    wanted.with_rank(len(own.dims), "the padded tensor")
-                    pairs = zip(wanted.dims, own.dims, strict=True)
-                    wanted = Shape(known if size is None else size for size, known in pairs)
-                shape = self._inner.constant(spelled(own if shape is None else wanted), INT64)
-            return self.ragged_tensor_to_tensor(
-                shape,
-                ragged.flat_values,
-                zero_of(ragged.dtype) if default_value is None else default_value,
-                ragged.nested_row_splits,
-                ["ROW_SPLITS"] * ragged.ragged_rank,
-            )
+            return padded(self._ops, self._ragged(rt_input), default_value, shape)
 
     def to_sparse(self, rt_input: RaggedOperand[AnyT] | RaggedValue) -> SparseOperand[AnyT]:
         """The same values as a sparse tensor, whose dense shape is the smallest that holds them."""
         with self.scope.builder.transaction():
-            ragged = self._ragged(rt_input)
-            parts = self.ragged_tensor_to_sparse(ragged.nested_row_splits, ragged.flat_values)
-            return SparseOperand(*parts, Shape.of_rank(ragged.shape.rank))
+            return as_sparse(self._ops, self._ragged(rt_input))
 
     def gather(
         self,
@@ -202,17 +189,7 @@ class RaggedOps(RaggedBuilders):
     ) -> Any:
         """The rows of `params` at `indices`. Either may be ragged, and then so is the result."""
         with self.scope.builder.transaction():
-            if isinstance(indices, RaggedOperand):
-                return indices.with_flat_values(self.gather(params, indices.flat_values))
-            params = as_symbolic(self._inner, params)
-            if not isinstance(params, RaggedOperand):
-                return self._ops.gather(params, indices, 0)
-            picked = self.scope.builder.operand(self.scope, indices, INT64)
-            splits, values = self.ragged_gather(
-                params.nested_row_splits, params.flat_values, picked
-            )
-            shape = picked.shape + params.shape[1:]
-            return RaggedOperand.nested(values, splits, shape) if splits else values
+            return gathered(self._ops, params, indices)
 
     def map_flat_values(
         self, op: Callable[..., Operand[Any]], ragged: RaggedOperand[Any], *args: Any, **kwargs: Any
