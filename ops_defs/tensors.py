@@ -14,13 +14,26 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdsl.ops_defs.dtypes import FLOAT32, INT32, INT64, STRING, VARIANT, DType, as_dtype
+from graphdsl.ops_defs.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    STRING,
+    VARIANT,
+    DType,
+    as_dtype,
+)
 from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.strings import Strings, share_buffer
 
 Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any  # any of the forms above; a kernel names the form where it knows it
+
+_FLOAT32_WHOLE = 1 << 24  # from here on, float32 skips whole numbers
+_FLOAT32_LEAST = 1e-37
+_CHANCE_MERGES = 0.01  # among very many floats, a few are neighbours by chance
 
 
 class Opaque:
@@ -191,7 +204,23 @@ def to_bytes(text: object) -> bytes:
 def _default_dtype(array: Array) -> DType[Any]:
     if array.dtype.kind == "i":
         return INT32 if (array.astype(np.int32) == array).all() else INT64
+    if array.dtype == np.float64 and not _fits_float32(array):
+        return FLOAT64
     return FLOAT32 if array.dtype.kind in "fOSU" else as_dtype(array.dtype)
+
+
+def _fits_float32(array: Array) -> bool:
+    """Whether float32 would cost only last decimals: no whole digit, and no value's identity."""
+    if array.size == 1 and _FLOAT32_LEAST < abs(array.item()) < _FLOAT32_WHOLE:
+        return True
+    with np.errstate(over="ignore", under="ignore"):
+        exact = np.unique(array[np.isfinite(array)])
+        narrow = exact.astype(np.float32)
+    at_risk = (narrow != exact) & ((abs(exact) >= _FLOAT32_WHOLE) | (narrow == 0))
+    # A round number such as 1e30 is not exact, but keeps every digit that was written.
+    if any(float(str(narrow[at])) != exact[at] for at in np.flatnonzero(at_risk)):
+        return False
+    return bool(np.count_nonzero(narrow[1:] == narrow[:-1]) <= _CHANCE_MERGES * len(exact))
 
 
 # For the kind of a numpy target, the kinds that may be converted to it.

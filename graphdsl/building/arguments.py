@@ -13,7 +13,7 @@ import numpy as np
 from graphdsl.building.operands import Operand
 from graphdsl.ops_defs.attributes import AttrSpec
 from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
-from graphdsl.ops_defs.dtypes import FLOAT32, INT64, DType, as_dtype
+from graphdsl.ops_defs.dtypes import COMPLEX128, FLOAT32, FLOAT64, INT64, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError, OpError
 from graphdsl.ops_defs.families.lists.handles import ListType
 from graphdsl.ops_defs.families.queues import QueueType
@@ -115,7 +115,8 @@ def infer_attrs(
             undecided.setdefault(name, []).extend(values)
     for name, values in undecided.items():
         if name not in attrs and values:
-            attrs[name] = held.get(name) or _fitting_dtype(values, declared.attrs[name])
+            is_double = any(each is FLOAT64 or each is COMPLEX128 for each in attrs.values())
+            attrs[name] = held.get(name) or _fitting_dtype(values, declared.attrs[name], is_double)
 
 
 def _held_dtypes(first_input: Sequence[Any]) -> Mapping[str, Any]:
@@ -154,10 +155,16 @@ def holds_operand(value: Any) -> bool:
     return _operand_dtype([value]) is not None
 
 
-def _fitting_dtype(values: Sequence[Any], spec: AttrSpec) -> DType[Any]:
-    """The values' own dtype if the op takes it, and else one that they can be converted to."""
+def _fitting_dtype(values: Sequence[Any], spec: AttrSpec, is_double: bool = False) -> DType[Any]:
+    """The values' own dtype if the op takes it, and else one that they can be converted to.
+
+    Args:
+        is_double: the op works in float64, so a Python float must not be rounded on its way in.
+    """
     own = [dtype_of(from_python(value)) for value in values]
     typed = [d for d, v in zip(own, values, strict=True) if isinstance(v, (np.ndarray, np.generic))]
+    if FLOAT64 in own or (is_double and FLOAT32 in own and any(map(_is_rounded, values))):
+        own.insert(0, FLOAT64)
     default = [spec.default] if isinstance(spec.default, DType) else []
     is_index = bool(default) and default[0].is_integer  # so that `axis=[]` is no float
     for dtype in (*typed, *(default if is_index else ()), *own, INT64, FLOAT32, *spec.allowed):
@@ -167,3 +174,8 @@ def _fitting_dtype(values: Sequence[Any], spec: AttrSpec) -> DType[Any]:
                     from_python(value, dtype)
                 return dtype
     return own[0]
+
+
+def _is_rounded(value: Any) -> bool:
+    tensor = from_python(value)
+    return dtype_of(tensor) is FLOAT32 and not np.array_equal(tensor, value, equal_nan=True)

@@ -29,7 +29,7 @@ class Scoping(BareGroups):
     @overload
     def constant(self, value: TensorLike, dtype: None = None) -> Operand[Any]: ...
     def constant(self, value: TensorLike, dtype: DType[Any] | None = None) -> Operand[Any]:
-        """A tensor stored in the graph. Without a dtype, ints are int32 and floats float32."""
+        """A tensor stored in the graph. Without a dtype, numbers get 32 bits if they fit."""
         with self.scope.builder.transaction():
             wanted = None if dtype is None else as_dtype(dtype)
             return self.scope.builder.constant(self.scope, value, wanted)
