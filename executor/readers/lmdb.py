@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import subprocess
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
@@ -19,6 +21,14 @@ from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remot
 from graphdsl.ops_defs.strings import Strings
 
 _BYTES_AT_ONCE = 1 << 21
+_READ_ALL = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import lmdb
+database = lmdb.open(sys.argv[2], subdir=False, readonly=True, lock=False)
+for _ in database.begin().cursor():
+    pass
+"""
 
 
 def _library() -> ModuleType:
@@ -59,14 +69,27 @@ class _Database:
             os.fsdecode(self._copy.path), subdir=False, readonly=True, lock=False, create=False
         )
         weakref.finalize(self, self.environment.close)
-        # The file is mapped into memory, where touching a page that it lacks ends the process.
         wanted = (self.environment.info()["last_pgno"] + 1) * self.environment.stat()["psize"]
-        if size < wanted:
+        if size < wanted and not self._lacks_only_free_pages(size):
             self.environment.close()
             raise errors.DataLossError(
                 f"{display_path(path)}: wanted {wanted} bytes, found {size}, so the file is cut; "
                 "copy it again"
             )
+
+    def _lacks_only_free_pages(self, size: int) -> bool:
+        """LMDB does not write free pages at a file's end, so a short file may be whole.
+
+        The file is mapped into memory, where touching a page that it lacks ends the process. So
+        another process tries it first.
+        """
+        stat = self.environment.stat()
+        used = stat["branch_pages"] + stat["leaf_pages"] + stat["overflow_pages"]
+        if size % stat["psize"] or size <= used * stat["psize"]:
+            return False
+        packages = os.path.dirname(_library().__path__[0])
+        command = [sys.executable, "-I", "-c", _READ_ALL, packages, os.fsdecode(self._copy.path)]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
 _open_databases: weakref.WeakValueDictionary[bytes, _Database] = weakref.WeakValueDictionary()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from graphdsl.executor.formats.common.streams import compression_of, window_bits
 from graphdsl.ops_defs import errors
@@ -11,6 +12,7 @@ MAX_UNPACKED_BYTES = 1 << 30  # for all strings of one call together
 _TRUSTED_BYTES = 1 << 25  # a longer result is measured first, so a refusal takes little memory
 _INPUT_BYTES = 1 << 17
 _OUTPUT_BYTES = 1 << 20
+_ZSTD_INPUT_BYTES = 1 << 11  # which can grow to 64 MB, whatever size a frame states
 
 
 def unpack(items: list[bytes], compression: bytes) -> list[bytes]:
@@ -77,12 +79,33 @@ def _from_zstd(data: bytes, room: int) -> bytes:
         ) from None
     try:
         size = zstandard.frame_content_size(data)
+        problem = "it does not state its size; compress it in one call, not as a stream"
         if size >= 0:
             _expect_room(size, room)
-            return zstandard.ZstdDecompressor().decompress(data)
-        problem = "it does not state its size; compress it in one call, not as a stream"
+            return _only_frame(zstandard.ZstdDecompressor(), data, size)
     except zstandard.ZstdError as error:
         problem = str(error)
-    raise errors.InvalidArgumentError(
+    raise _not_zstd(data, problem)
+
+
+def _only_frame(decompressor: Any, data: bytes, size: int) -> bytes:
+    """As in TensorFlow, further frames may follow only if they hold nothing."""
+    at, pieces = 0, []
+    while at < len(data):
+        frame = decompressor.decompressobj()
+        while not frame.eof:
+            if not (given := data[at : at + _ZSTD_INPUT_BYTES]):
+                raise _not_zstd(data, "its last frame is cut")
+            pieces.append(frame.decompress(given))
+            at += len(given) - len(frame.unused_data)
+            if (size := size - len(pieces[-1])) < 0:
+                raise _not_zstd(
+                    data, "it holds more than its first frame states; compress it in one call"
+                )
+    return b"".join(pieces)
+
+
+def _not_zstd(data: bytes, problem: str) -> errors.InvalidArgumentError:
+    return errors.InvalidArgumentError(
         f"wanted ZSTD data, found {errors.quote(data, 12)}: {problem}"
     )

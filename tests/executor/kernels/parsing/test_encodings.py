@@ -86,6 +86,15 @@ def test_zstd(monkeypatch):
         unpacked(data, "ZSTD")
 
 
+def test_no_zstd_frame_is_dropped():
+    compress = pytest.importorskip("zstandard").compress
+    data, empty, skippable = compress(TEXT), compress(b""), b"\x50\x2a\x4d\x18\0\0\0\0"
+    assert unpacked(data + empty + skippable, "ZSTD") == TEXT
+    for wrong in (data + data, empty + data, skippable + data, data + b"junk", data[:-2]):
+        with fails("INVALID_ARGUMENT", "wanted ZSTD data.*frame"):
+            unpacked(wrong, "ZSTD")
+
+
 def test_zstd_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "zstandard", None)
     with fails("UNIMPLEMENTED", "pip install zstandard"):
