@@ -80,7 +80,9 @@ class OpError(Exception):
         return self
 
     def __str__(self) -> str:
-        return ": ".join(part for part in (self.source, self.node, self.message) if part)
+        """Safe to print, as a traceback does: names from files and graphs hold no escape code."""
+        text = ": ".join(part for part in (self.source, self.node, self.message) if part)
+        return "\n".join(map(printable, text.split("\n")))
 
 
 class CancelledError(OpError):

@@ -10,12 +10,12 @@ from pathlib import Path
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.models import StoredGraph, read_graphs
-from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.encodings import LFS_POINTER, explain_other_format, is_lfs_pointer
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.graph import Graph
 
 _MODEL_FILES = (b"saved_model.pb", b"saved_model.pbtxt")
-_ARCHIVES = {b"\x1f\x8b": "a gzip file", b"PK\x03\x04": "a zip archive"}
+_SHOWN_FOLDERS = 3
 
 
 def load(path: str | os.PathLike[str], *, tags: Iterable[str] | None = None) -> Graph:
@@ -51,24 +51,43 @@ def _naming(file: bytes) -> Iterator[None]:
 def _expect_unpacked(content: bytes) -> None:
     if is_lfs_pointer(content):
         raise errors.DataLossError(LFS_POINTER)
-    for start, what in _ARCHIVES.items():
-        if content.startswith(start):
-            raise errors.InvalidArgumentError(f"wanted a graph, found {what}; unpack it")
+    if content.startswith(b"\x1f\x8b"):
+        raise errors.InvalidArgumentError("wanted a graph, found a gzip file; unpack it")
+    if other := explain_other_format(content):
+        raise errors.InvalidArgumentError(f"wanted a graph, but {other}")
 
 
 def _graph_file(path: bytes) -> bytes:
     is_remote = files.is_remote(path)  # a server may call any page a folder, or none
     may_be_folder = b"?" not in path if is_remote else files.is_folder(path)
     if may_be_folder:
-        for name in _MODEL_FILES:
-            if files.exists(file := os.path.join(path, name)):
-                return file
+        if file := _model_file(path):
+            return file
+        if files.is_folder(path):
+            _expect_no_exports(path)
         if not is_remote:
             raise errors.NotFoundError(
                 f"{files.display_path(path)}: wanted a SavedModel folder, "
                 f"found none of {b' and '.join(_MODEL_FILES).decode()} in it"
             )
     return path
+
+
+def _model_file(folder: bytes) -> bytes | None:
+    return next(filter(files.exists, (os.path.join(folder, name) for name in _MODEL_FILES)), None)
+
+
+def _expect_no_exports(folder: bytes) -> None:
+    """Exporters write each version of a model into a numbered folder. Which is meant is open."""
+    names = sorted(
+        files.names_in(folder), key=lambda name: (name.isdigit(), len(name), name), reverse=True
+    )
+    inner = (os.path.join(folder, name) for name in names[:_SHOWN_FOLDERS])
+    if exports := [errors.quote(each, 200) for each in inner if _model_file(each)]:
+        raise errors.NotFoundError(
+            f"{files.display_path(folder)}: wanted a SavedModel folder, found the folder above "
+            f"its exports or versions; pass one of them, such as {' or '.join(exports)}"
+        )
 
 
 def _choose(graphs: Sequence[StoredGraph], tags: Iterable[str] | None) -> StoredGraph:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.formats.common.decoding import explain_other_format
+from graphdsl.executor.formats.common.detection import explain_not_plain
 from graphdsl.executor.formats.common.streams import compression_of
 from graphdsl.executor.native import text as native_text
 from graphdsl.executor.native.key_index import StringIndex
@@ -71,7 +71,7 @@ def check_vocabulary(path: bytes, encoding: str | None, strip: bool | None) -> N
         raise errors.DataLossError(f"{name}: {LFS_POINTER}")
     if compression_of(content) == b"GZIP":
         raise errors.InvalidArgumentError(f"{name}: the file is compressed with gzip; unpack it")
-    if other := explain_other_format(content):
+    if other := explain_not_plain(content):
         raise errors.InvalidArgumentError(f"{name}: {other}")
     marked = byte_order_mark(content)[1]
     codec = RAW if encoding == RAW else marked or encoding or RAW  # a mark says more than the user

@@ -7,13 +7,12 @@ import re
 from numbers import Integral
 
 from graphdsl.building.hints import Text
+from graphdsl.data import shard_names
 from graphdsl.data.paths import OnePath
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.files import check_compression
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.tensors import to_bytes
-
-_SUFFIXES = re.compile(rb"(?<=[^/])(?:\.[A-Za-z][A-Za-z0-9]*)*\Z")
 
 
 def target_path(path: OnePath) -> bytes:
@@ -45,10 +44,9 @@ def check_count(name: str, count: object) -> None:
 def shard_paths(path: bytes, shards: int) -> list[bytes]:
     """`train.tfrecord.gz` gives `train-00000-of-00004.tfrecord.gz` and the rest."""
     check_count("shards", shards)
-    stem = _SUFFIXES.sub(b"", path, count=1)
-    suffixes = path[len(stem) :]
+    stem, suffixes = shard_names.split_extensions(path)
     _refuse_other_set(stem, suffixes, shards)
-    return [b"%s-%05d-of-%05d%s" % (stem, index, shards, suffixes) for index in range(shards)]
+    return shard_names.shard_paths(stem, shards, suffixes)
 
 
 def _refuse_other_set(stem: bytes, suffixes: bytes, shards: int) -> None:

@@ -38,3 +38,11 @@ def test_any_way_to_store_a_text_graph(tmp_path, store, text):
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, content, code, message):
     with fails(code, f"my däta .*{message}"):
         gd.load(saved(tmp_path, content))
+
+
+def test_the_folder_above_numbered_exports_names_the_newest_first(tmp_path):
+    for version in ("9", "10"):
+        (tmp_path / version).mkdir()
+        saved(tmp_path / version, "", "saved_model.pb")
+    with fails("NOT_FOUND", "folder above its exports.*/10' or .*/9'"):
+        gd.load(tmp_path)

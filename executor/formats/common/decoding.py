@@ -25,15 +25,6 @@ _HEAD_BYTES = 1 << 16
 _PIECE_BYTES = 1 << 18
 _UTF8 = "utf-8"
 _LONE_RETURN = re.compile(rb"\r(?!\r?\n)")
-_UNPACK = "unpack it, or compress it with gzip"
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    b"PAR1\x15": "a Parquet file; save it as CSV",
-    b"BZh91AY": f"compressed with bzip2; {_UNPACK}",
-    b"\xfd7zXZ": f"compressed with xz; {_UNPACK}",
-    b"\x28\xb5\x2f\xfd": f"compressed with zstd; {_UNPACK}",
-}
 
 
 class TextForm(NamedTuple):
@@ -50,7 +41,7 @@ def text_form(path: bytes, compression: bytes, encoding: str | None) -> TextForm
     head = b"" if is_pipe(path) else read_head(path, compression, _HEAD_BYTES)
     mark, marked = byte_order_mark(head)
     name, codec = display_path(path), _codec_name(marked or encoding or _UTF8)
-    if other := explain_other_format(head):
+    if other := explain_not_plain(head):
         raise errors.InvalidArgumentError(f"{name}: {other}")
     text, fault = _decode(codecs.getincrementaldecoder(codec)(), codec, head[len(mark) :], False)
     if not (marked or encoding) and b"\0" in head[:2]:
@@ -61,12 +52,6 @@ def text_form(path: bytes, compression: bytes, encoding: str | None) -> TextForm
         line = text.count("\n") + 1
         raise errors.InvalidArgumentError(f"{name}: line {line}: {fault}")
     return TextForm(codec, mark)
-
-
-def explain_other_format(head: bytes) -> str | None:
-    """What a file is, if its start shows that it is no text."""
-    kinds = (what for start, what in _OTHER_FORMATS.items() if head.startswith(start))
-    return next((f"the file is {what}" for what in kinds), explain_not_plain(head))
 
 
 def _codec_name(encoding: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from graphdsl.executor.formats.common import streams
 from graphdsl.executor.native import record_framing
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.encodings import LFS_POINTER, explain_other_format, is_lfs_pointer
 from graphdsl.ops_defs.filesystem import files
 
 _PROBE_BYTES = 1 << 12
@@ -39,7 +39,7 @@ def explain_not_plain(head: bytes) -> str | None:
     """What a file that is read as plain really is, if its start leaves little doubt."""
     if head.startswith(_GZIP_START) or is_lfs_pointer(head):
         return streams.explain_mismatch(head, b"")
-    return None
+    return explain_other_format(head)
 
 
 def stream_fault(path: bytes, compression: bytes, size: int = _BLAME_BYTES) -> str | None:
@@ -79,6 +79,8 @@ def compression_in(path: bytes, *, holds_any_bytes: bool = False) -> bytes:
     # A record's length can look like either kind of compressed header, but not its checksum too.
     if record_framing.starts_with_header(head):
         return b""
+    if other := explain_other_format(head):
+        raise errors.InvalidArgumentError(f"{files.display_path(path)}: {other}")
     if _is_gzip(head):
         return b"GZIP"
     if not (found := streams.compression_of(head)):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
+from graphdsl.ops_defs.encodings import LFS_POINTER, explain_other_format, is_lfs_pointer
 from graphdsl.ops_defs.families.datasets.files import check_compression
 from graphdsl.ops_defs.filesystem.files import display_path, open_file
 from graphdsl.ops_defs.strings import Buffer
@@ -39,6 +39,8 @@ def explain_mismatch(head: bytes, compression: bytes) -> str | None:
     """What a file that failed to read really is, if its start shows that, with the fix."""
     if is_lfs_pointer(head):
         return LFS_POINTER
+    if other := explain_other_format(head):
+        return other
     found = compression_of(head)
     if found == compression or len(head) < 2:
         return None

@@ -7,6 +7,7 @@ import logging
 from graphdsl.executor.formats.common.detection import explain_not_plain
 from graphdsl.executor.formats.common.reader import Reader
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
+from graphdsl.ops_defs.errors import printable
 
 
 class UnframedReader(Reader):
@@ -26,4 +27,4 @@ class UnframedReader(Reader):
             self._warn(doubt)
 
     def _warn(self, problem: str) -> None:
-        logging.getLogger("graphdsl").warning("%s: %s", self.name, problem)
+        logging.getLogger("graphdsl").warning("%s", printable(f"{self.name}: {problem}"))

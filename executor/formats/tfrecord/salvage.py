@@ -35,7 +35,7 @@ class Skipped(NamedTuple):
 
 
 def warn_of(stretch: Skipped) -> None:
-    warning = errors.SkippedDataWarning(str(stretch))
+    warning = errors.SkippedDataWarning(errors.printable(str(stretch)))
     warning.file, warning.record, warning.offset, warning.size, _ = stretch
     warnings.warn(warning, stacklevel=1)
 

@@ -213,7 +213,8 @@ class IgnoreErrors(Cursor):
                 raise
             except errors.OpError as error:
                 if self.logs:
-                    logging.getLogger("graphdsl").warning("ignored %s: %s", error.code, error)
+                    said = errors.printable(str(error))
+                    logging.getLogger("graphdsl").warning("ignored %s: %s", error.code, said)
 
 
 @dataset_kernel("IgnoreErrorsDataset")

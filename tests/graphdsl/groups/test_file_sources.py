@@ -1,6 +1,10 @@
 """Paths, compression and text lines."""
 
+import bz2
+import io
+import lzma
 import pickle
+import tarfile
 
 import pytest
 
@@ -23,8 +27,7 @@ def test_paths_are_literal_if_they_exist_and_else_sorted_patterns(ops, tmp_path)
     assert list(ops.data.from_text_lines([folder / "?", folder / "a"])) == [b"a", b"b", b"a"]
     with fails("NOT_FOUND", "no file matches"):
         ops.data.from_text_lines(folder / "*.txt")
-    with fails("FAILED_PRECONDITION", "found a folder"):
-        ops.data.from_text_lines(folder)
+    assert list(ops.data.from_text_lines(folder)) == [b"[a]", b"a", b"b"]
 
 
 def test_each_file_has_its_own_compression(ops, tmp_path):
@@ -75,6 +78,50 @@ def test_other_files_of_lines(ops, tmp_path, content, options, expected):
 def test_what_is_no_text_is_refused(ops, tmp_path, content, options, message):
     with fails("INVALID_ARGUMENT", message):
         ops.data.from_text_lines(saved(tmp_path, content), **options)
+
+
+def tarred(content):
+    with tarfile.open(fileobj=(whole := io.BytesIO()), mode="w") as archive:
+        entry = tarfile.TarInfo("a")
+        entry.size = len(content)
+        archive.addfile(entry, io.BytesIO(content))
+    return whole.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (bz2.compress(b"a\n", 1), "bzip2"),
+        (lzma.compress(b"a\n"), "xz"),
+        (lzma.compress(b"a\n", lzma.FORMAT_ALONE), "lzma"),
+        (b"\x28\xb5\x2f\xfd\0\0", "zstd"),
+        (tarred(b"a\n"), "tar archive"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+    ],
+    ids=lambda _: "",
+)
+def test_another_format_is_named_by_every_reader(ops, tmp_path, content, name):
+    for read in (
+        lambda path: ops.data.from_tfrecords(path, on_corrupt="skip"),
+        lambda path: ops.data.from_fixed_length_records(path, 1),
+        ops.data.from_text_lines,
+        ops.data.from_csv,
+        ops.lookup.vocabulary,
+        gd.load_model,
+    ):
+        with fails("INVALID_ARGUMENT", name):
+            read(saved(tmp_path, content))
+
+
+def test_a_files_name_stays_text_in_warnings_logs_and_errors(ops, tmp_path, caplog):
+    path = saved(tmp_path, COMPRESS["GZIP"](b"no record here"), "a\x1b[2J")
+    with pytest.warns(gd.errors.SkippedDataWarning) as caught:
+        list(ops.data.from_tfrecords(path, on_corrupt="skip"))
+    list(ops.data.from_tfrecords(path).ignore_errors(log_warning=True))
+    elements(ops.data.text_line_dataset(str(path), "", 0))
+    _, error = until_error(lambda: ops.data.from_tfrecords(path))
+    said = [str(caught[0].message), str(error), *set(caplog.messages)]
+    assert ["a\\x1b[2J" in each and "\x1b" not in each for each in said] == [True] * 4
 
 
 def test_a_late_byte_of_another_encoding_is_named(tmp_path):
