@@ -5,27 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.types import TensorType
 
-BATCHES = ("BatchDataset", "BatchDatasetV2", "ParallelBatchDataset")
-CACHES = ("CacheDataset", "CacheDatasetV2")
-SHUFFLES = ("ShuffleDataset", "ShuffleDatasetV2", "ShuffleDatasetV3")
-MAPS = ("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")
-# Stages that hand on their source's elements, each once and in order.
-IN_ORDER = (
-    *CACHES,
-    "AssertCardinalityDataset",
-    "AssertNextDataset",
-    "AssertPrevDataset",
-    "MaxIntraOpParallelismDataset",
-    "ModelDataset",
-    "OptimizeDataset",
-    "OptimizeDatasetV2",
-    "OptionsDataset",
-    "PrefetchDataset",
-    "PrivateThreadPoolDataset",
-)
+BATCHES = names_with(traits.Stacks)
+CACHES = names_with(traits.Caches)
+SHUFFLES = names_with(traits.Shuffles, traits.PassesOn)
+MAPS = names_with(traits.Maps)
+IN_ORDER = names_with(traits.KeepsOrder, traits.PassesOn)
 
 
 def source_of(node: TypedNode) -> DatasetType | None:
@@ -41,7 +30,7 @@ class Pipelines:
         self.typed = typed
         self._makers = {
             handle: node
-            for node in typed.nodes(*(name for name in typed.op_names if "Dataset" in name))
+            for node in typed.nodes(*names_with(traits.Count))
             for output in node.outputs
             if isinstance(handle := output.handle, DatasetType) and handle.origin == node.site
         }

@@ -8,24 +8,18 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from graphdsl.checker.inference import Instance
-from graphdsl.checker.pipelines import IN_ORDER, MAPS, SHUFFLES, Pipelines
+from graphdsl.checker.pipelines import MAPS, Pipelines
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.checker.wiring import Edge
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.types import TensorType
 
 # They may leave nothing of one of two concatenated datasets.
-_THINNING = frozenset({"FilterDataset", "ShardDataset", "SkipDataset", "TakeDataset"})
-_PASSING_ON = {
-    *IN_ORDER,
-    *SHUFFLES,
-    *_THINNING,
-    "IgnoreErrorsDataset",
-    "RepeatDataset",
-    "ShuffleAndRepeatDataset",
-    "ShuffleAndRepeatDatasetV2",
-}
+_THINNING = names_with(traits.Drops)
+_PASSING_ON = {*_THINNING, *names_with(traits.PassesOn), *names_with(traits.Repeats)}
 
 _ENTRYWISE_FAMILIES = ("math.entrywise", "strings.conversions", "strings.patterns")
 # A result of these varies if their one input of unknown size does.

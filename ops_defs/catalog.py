@@ -12,6 +12,7 @@ from graphdsl.ops_defs import families
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import OPS, OpDef, TraitT
 from graphdsl.ops_defs.ir import Function, FunctionRef
+from graphdsl.ops_defs.traits import Trait
 from graphdsl.ops_defs.types import Types
 
 _BY_TRAIT: dict[type, dict[str, Any]] = {}
@@ -31,6 +32,12 @@ def ops_with(kind: type[TraitT]) -> dict[str, TraitT]:
         found = {name: declared.trait(kind) for name, declared in declared_ops().items()}
         _BY_TRAIT[kind] = {name: trait for name, trait in found.items() if trait is not None}
     return _BY_TRAIT[kind]
+
+
+def names_with(*kinds: type[Trait]) -> tuple[str, ...]:
+    """The declared names of the ops that have all these traits, sorted and without aliases."""
+    names = {declared_ops()[name].name for name in ops_with(kinds[0])}
+    return tuple(sorted(names.intersection(*map(ops_with, kinds))))
 
 
 @cache

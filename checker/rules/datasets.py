@@ -10,6 +10,8 @@ from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.pipelines import CACHES, IN_ORDER, SHUFFLES, Pipelines, Upstream, source_of
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.families.datasets.counts import ENDLESS_INPUT
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
 from graphdsl.ops_defs.families.datasets.shuffles import LEAKING_SPLIT, WHOLE_DATASET
@@ -17,13 +19,10 @@ from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.mistakes import BAD_VALUE
 from graphdsl.ops_defs.types import TensorType
 
-_WHOLE_READERS = (
-    "ReduceDataset",
-    "GroupByReducerDataset",
-    "DatasetToTFRecord",
-    "InitializeTableFromDataset",
-)
-_MAY_END_EARLY = ("TakeDataset", "TakeWhileDataset", "ChooseFastestBranchDataset")
+_WHOLE_READERS = names_with(traits.ReadsToEnd)
+_MAY_END_EARLY = names_with(traits.EndsEarly)
+_INTERLEAVES = names_with(traits.Interleaves)
+_BATCHING = names_with(traits.Batches)
 _SPLIT_FIRST = "split before the shuffle, or give it a seed and reshuffle_each_iteration=False"
 
 
@@ -60,7 +59,7 @@ def leaking_take_and_skip(graph: TypedGraph) -> Iterator[Diagnostic]:
     pipelines = Pipelines(graph)
     # A cache fixes the order, and after a repeat a count is one of steps.
     shuffles = Upstream(pipelines, lambda n: _varies(n) or n.op in (*CACHES, "RepeatDataset"))
-    batches = Upstream(pipelines, lambda n: _varies(n) or "Batch" in n.op)
+    batches = Upstream(pipelines, lambda n: _varies(n) or n.op in _BATCHING)
     by_shuffle: defaultdict[TypedNode, list[TypedNode]] = defaultdict(list)
     for cut in cuts:
         if (shuffle := shuffles.before(cut)) and _varies(shuffle):
@@ -124,7 +123,7 @@ def _cardinality(dataset: TensorType) -> int:
 
 
 def _starts_endless(graph: TypedGraph, node: TypedNode) -> bool:
-    if node.op == "FlatMapDataset" or "InterleaveDataset" in node.op:
+    if node.op in _INTERLEAVES:
         results = [each for callee in graph.callees(node) for each in callee.results]
         if INFINITE in map(_cardinality, results):
             return True

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
+from graphdsl.ops_defs.catalog import names_with, ops_with
 from graphdsl.ops_defs.errors import quote
 from graphdsl.ops_defs.families.callbacks import CALLBACK_OPS
 from graphdsl.ops_defs.mistakes import Mistake, Severity
 from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.traits import Interleaves, ReadsFiles
 
 SAVED_CALLBACK = Mistake(
     "GD820",
@@ -32,22 +34,6 @@ NOT_AN_ASSET = Mistake(
     the path wrapped in `tf.saved_model.Asset`.""",
     severity=Severity.WARNING,
 )
-
-# The ops that read files, with the input that names them.
-FILE_INPUTS = {
-    "InitializeTableFromTextFile": "filename",
-    "InitializeTableFromTextFileV2": "filename",
-    "ReadFile": "filename",
-    "TextLineDataset": "filenames",
-    "TFRecordDataset": "filenames",
-    "TFRecordDatasetV2": "filenames",
-    "FixedLengthRecordDataset": "filenames",
-    "FixedLengthRecordDatasetV2": "filenames",
-    "CSVDataset": "filenames",
-    "CSVDatasetV2": "filenames",
-    "LMDBDataset": "filenames",
-    "SqlDataset": "data_source_name",
-}
 
 
 @rule
@@ -86,14 +72,14 @@ def not_an_asset(graph: TypedGraph) -> Iterator[Diagnostic]:
 def _fixed_file_names(graph: TypedGraph) -> Iterator[tuple[TypedNode, Strings]]:
     """Each node that reads files with names that it is given, directly or as tf.data does it."""
     sliced = defaultdict(list)  # for a function's argument, the names that it gets one by one
-    for stage in graph.nodes("FlatMapDataset", "InterleaveDataset", "ParallelInterleaveDatasetV4"):
+    for stage in graph.nodes(*names_with(Interleaves)):
         source = stage.edge("input_dataset").source
         if source.node.op == "TensorSliceDataset" and source.inputs:
             for callee in graph.callees(stage):
                 for argument, component in zip(callee.body.arguments, source.inputs, strict=False):
                     sliced[callee, argument].append(stage.instance.type_of(component).value)
-    for node in graph.nodes(*FILE_INPUTS):
-        edge = node.edge(FILE_INPUTS[node.op])
+    for node in graph.nodes(*names_with(ReadsFiles)):
+        edge = node.edge(ops_with(ReadsFiles)[node.op].input)
         for named in [node.instance.type_of(edge).value, *sliced[node.instance, edge.source]]:
             if isinstance(named, Strings):
                 yield node, named

@@ -9,7 +9,9 @@ from typing import Any
 
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.random import RandomStream, SeedGenerator
+from graphdsl.ops_defs.catalog import ops_with
 from graphdsl.ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.traits import Repeats
 
 # What an epoch sets aside for a stage that it may pass over many times.
 _PASSES_PER_EPOCH = 1 << 32
@@ -48,7 +50,7 @@ def go_to_epoch(dataset: Stage, epoch: int) -> None:
 
 
 def _read_again_by(stage: Stage) -> list[object]:
-    if "Repeat" in stage.site.node.op:
+    if stage.site.node.op in ops_with(Repeats):
         return list(stage.shared)
     if stage.routines:  # a function may open the datasets that it captured
         return [each for source in stage.sources[1:] for each in source.shared]

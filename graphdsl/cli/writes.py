@@ -7,13 +7,11 @@ from collections.abc import Iterable, Sequence
 from graphdsl.checker.report import check
 from graphdsl.checker.typed_graph import TypedGraph
 from graphdsl.executor.initializers import init_scope_ops
-from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.catalog import declared_ops, names_with
 from graphdsl.ops_defs.errors import PermissionDeniedError
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Site
-
-_WRITERS = ("WriteFile", "DatasetToTFRecord", "SaveV2", "MergeV2Checkpoints")
-_CACHES = ("CacheDataset", "CacheDatasetV2")
+from graphdsl.ops_defs.traits import Caches, WritesFiles
 
 
 def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) -> None:
@@ -25,7 +23,7 @@ def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) ->
     sites += [Site(node, name) for name, each in needed.functions.items() for node in each.nodes]
     for site in sites:
         declared = declared_ops().get(site.node.op)
-        if declared and declared.name in _WRITERS + _CACHES and site not in in_memory:
+        if declared and declared.trait(WritesFiles) and site not in in_memory:
             error = PermissionDeniedError(
                 f"{declared.name} writes a file; pass --allow-writes if you trust this graph"
             )
@@ -36,7 +34,7 @@ def _memory_caches(typed: TypedGraph) -> set[Site]:
     """The caches whose file name is an empty constant right beside them, which nothing can feed."""
     return {
         node.site
-        for node in typed.nodes(*_CACHES)
+        for node in typed.nodes(*names_with(Caches))
         if node.wired.inputs[1].source.node.op == "Const"
         and (name := node.input("filename").value) is not None
         and not name.nbytes

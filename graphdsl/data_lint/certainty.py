@@ -10,14 +10,15 @@ from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.rules.data import AVOIDABLE_FAULT
 from graphdsl.checker.wiring import Body, Wired
 from graphdsl.data_lint.values import Reach, op_of
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Node
 from graphdsl.ops_defs.mistakes import Mistake, Severity
 
 # What these stages leave of a fault that lies before them.
 _LATER_STAGES = {
-    "TakeDataset": Reach.SOME,
-    "TakeWhileDataset": Reach.SOME,
+    **dict.fromkeys(names_with(traits.EndsEarly), Reach.SOME),
     "IgnoreErrorsDataset": Reach.CHOSEN,
 }
 

@@ -21,10 +21,6 @@ from graphdsl.ops_defs.strings import Strings
 CSV_DATASETS = ("CSVDataset", "CSVDatasetV2")
 LMDB = ("LMDBDataset", "LMDBReader")
 LINES = ("TextLineDataset", *both_forms("TextLineReader"))
-RECORD_DATASETS = (
-    *("TFRecordDataset", "TFRecordDatasetV2", "TextLineDataset", "LMDBDataset"),
-    *("FixedLengthRecordDataset", "FixedLengthRecordDatasetV2"),
-)
 RECORD_READERS = (
     *both_forms("TFRecordReader", "TextLineReader", "FixedLengthRecordReader"),
     "LMDBReader",

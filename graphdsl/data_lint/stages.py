@@ -19,6 +19,8 @@ from graphdsl.data_lint.values import (
     number_in,
     op_of,
 )
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.ir import FunctionRef
 from graphdsl.ops_defs.strings import Strings
 
@@ -70,6 +72,10 @@ def _slices(step: Step) -> Value:
         for row in range(len(names))
     ]
     return Stream(elements, is_ordered=True)
+
+
+def _numbers(step: Step) -> Value:
+    return Stream([[None]])
 
 
 def _shuffled(step: Step) -> Value:
@@ -175,30 +181,32 @@ def _without_headers(value: Value, skipped: int) -> Value:
     )
 
 
-def _ops(names: str) -> list[str]:
-    """`MapV2` stands for `MapDatasetV2`."""
-    parts = (name.partition("V") for name in names.split())
-    return [f"{stem}Dataset{mark}{version}" for stem, mark, version in parts]
-
-
-_RULES: Mapping[str, Callable[[Step], Value]] = {
-    "Tensor": lambda step: Stream([step.given["components"]], is_ordered=True),
-    "TensorSlice": _slices,
-    "Range Random RandomV2": lambda step: Stream([[None]]),
-    "AssertPrev AssertNext AssertCardinality Cache CacheV2 Prefetch PrivateThreadPool Finalize "
-    "MaxIntraOpParallelism Optimize OptimizeV2 Model Rewrite Options NonSerializable "
-    "IgnoreErrors": lambda step: step.source,
-    "Shuffle ShuffleV2 ShuffleV3 ShuffleAndRepeat ShuffleAndRepeatV2 Repeat Unique": _shuffled,
-    "Batch BatchV2 ParallelBatch PaddedBatch PaddedBatchV2 Unbatch Rebatch RebatchV2": _batched,
-    "Map ParallelMap ParallelMapV2": _mapped,
-    "MapAndBatch": lambda step: Stream([any_element(step.applied("f"))]),
-    "FlatMap Interleave ParallelInterleave ParallelInterleaveV2 ParallelInterleaveV3 "
-    "ParallelInterleaveV4 LegacyParallelInterleaveV2": _flattened,
-    "Filter TakeWhile": _filtered,
-    "Scan Reduce": _folded,
-    "Zip": _zipped,
-    "DirectedInterleave ChooseFastest": _mixed,
-    "Concatenate": _concatenated,
-    "Take Skip Shard": _picked,
+# Where an op has several of these traits, the last one counts.
+_BY_TRAIT: Mapping[type[traits.Trait], Callable[[Step], Value]] = {
+    traits.RandomSource: _numbers,
+    traits.PassesOn: lambda step: step.source,
+    traits.Shuffles: _shuffled,
+    traits.Repeats: _shuffled,
+    traits.Batches: _batched,
+    traits.Rebatches: _batched,
+    traits.Maps: _mapped,
+    traits.Interleaves: _flattened,
+    traits.Slices: _picked,
 }
-STAGES = {op: rule for names, rule in _RULES.items() for op in _ops(names)}
+STAGES: Mapping[str, Callable[[Step], Value]] = {
+    **{op: rule for trait, rule in _BY_TRAIT.items() for op in names_with(trait)},
+    "TensorDataset": lambda step: Stream([step.given["components"]], is_ordered=True),
+    "TensorSliceDataset": _slices,
+    "RangeDataset": _numbers,
+    "IgnoreErrorsDataset": lambda step: step.source,
+    "UniqueDataset": _shuffled,
+    "MapAndBatchDataset": lambda step: Stream([any_element(step.applied("f"))]),
+    "FilterDataset": _filtered,
+    "TakeWhileDataset": _filtered,
+    "ScanDataset": _folded,
+    "ReduceDataset": _folded,
+    "ZipDataset": _zipped,
+    "DirectedInterleaveDataset": _mixed,
+    "ChooseFastestDataset": _mixed,
+    "ConcatenateDataset": _concatenated,
+}

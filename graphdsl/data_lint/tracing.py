@@ -36,6 +36,8 @@ from graphdsl.data_lint.values import (
     op_of,
     paths_in,
 )
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with, ops_with
 from graphdsl.ops_defs.dtypes import BOOL, RESOURCE, STRING, VARIANT
 from graphdsl.ops_defs.families.parsing.examples import RECORD_RANKS
 from graphdsl.ops_defs.families.queues import both_forms
@@ -51,6 +53,11 @@ _MAX_PASSES = 6  # each takes data through one more variable, queue or iterator
 _MAX_STEPS = 200_000  # nodes that one pass traces inside functions
 _PARSE_DATASETS = (*both_forms("ParseExampleDataset"), "ExperimentalParseExampleDataset")
 _REARRANGING = ("Reshape", "ExpandDims", "Squeeze", "EnsureShape", "RandomShuffle")
+_DATA_WRITERS = tuple(  # whose files a later step may read as data
+    name
+    for name in names_with(traits.WritesFiles)
+    if name not in (*names_with(traits.Caches), *names_with(traits.OnlyChecked))
+)
 _REF_VARIABLES = ("Variable", "VariableV2")
 # For each op that puts something into a resource: the input that is its handle, and what goes in.
 STORES = {
@@ -292,7 +299,7 @@ class _Tracer:
         return [Stream([element], is_ordered=isinstance(names, Strings))]
 
     def _whole_file(self, step: Step) -> Values:
-        self._read(step.wired, step.given.get("filename", step.given.get("data_source_name")))
+        self._read(step.wired, step.given[ops_with(traits.ReadsFiles)[step.op].input])
         if isinstance(table := step.given.get("table_handle"), Handle):
             self._trace.tables[step.wired] = table.maker
         return ()
@@ -309,7 +316,9 @@ class _Tracer:
         return ()
 
     def _written(self, step: Step) -> Values:
-        paths = [path for path, _ in paths_in(step.given["filename"])]
+        paths = [
+            path for path, _ in paths_in(step.given[ops_with(traits.WritesFiles)[step.op].input])
+        ]
         self._trace.written.update(paths or [None])
         return ()
 
@@ -340,10 +349,10 @@ _SINKS = _by_op(
         tuple(STORES): _Tracer._stored,
         ("Assert",): _Tracer._asserted,
         ("MatchingFiles", "MatchingFilesDataset"): _Tracer._searched,
-        (*readers.RECORD_DATASETS, *readers.CSV_DATASETS): _Tracer._file_dataset,
-        ("ReadFile", "SqlDataset", *readers.TEXT_TABLES): _Tracer._whole_file,
+        names_with(traits.ReadsFiles): _Tracer._whole_file,
+        names_with(traits.ReadsRecords): _Tracer._file_dataset,
         both_forms("ReaderRead", "ReaderReadUpTo"): _Tracer._reader_read,
-        ("WriteFile", "DatasetToTFRecord"): _Tracer._written,
+        _DATA_WRITERS: _Tracer._written,
         (*RECORD_RANKS, *_PARSE_DATASETS, "DecodeCSV"): _Tracer._parsed,
     }
 )

@@ -11,7 +11,7 @@ from graphdsl.ops_defs.declaration import Effect, op
 from graphdsl.ops_defs.dtypes import STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
-from graphdsl.ops_defs.traits import OnlyChecked
+from graphdsl.ops_defs.traits import OnlyChecked, WritesFiles
 
 _INPUTS = {"prefix": STRING, "tensor_names": STRING, "shape_and_slices": STRING}
 _EXTENT = rb"(?:-|\d+,0*[1-9]\d*)"
@@ -83,7 +83,7 @@ def restore(c: RuleContext) -> list[Shape] | None:
     inputs={**_INPUTS, "tensors": "dtypes"},
     attrs={"dtypes": TypeList(minimum=1)},
     effect=Effect.MUTATES,
-    traits=[OnlyChecked],
+    traits=[WritesFiles("prefix"), OnlyChecked],
 )
 def save(c: RuleContext) -> None:
     """Writes tensors to a checkpoint. graphdsl checks it, but cannot run it."""
@@ -95,7 +95,7 @@ def save(c: RuleContext) -> None:
     inputs={"checkpoint_prefixes": STRING, "destination_prefix": STRING},
     attrs={"delete_old_dirs": Bool(True), "allow_missing_files": Bool(False)},
     effect=Effect.MUTATES,
-    traits=[OnlyChecked],
+    traits=[WritesFiles("destination_prefix"), OnlyChecked],
 )
 def merge_checkpoints(c: RuleContext) -> None:
     """Joins the shards of a checkpoint. graphdsl checks it, but cannot run it."""

@@ -6,7 +6,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Effect, op
 from graphdsl.ops_defs.dtypes import INT32, STRING
 from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
-from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.traits import Folds, ReadsFiles, WritesFiles
 
 
 @op(
@@ -14,6 +14,7 @@ from graphdsl.ops_defs.traits import Folds
     inputs={"filename": STRING},
     outputs={"contents": STRING},
     effect=Effect.READS_FILE,
+    traits=[ReadsFiles("filename")],
     builder="io.read_file",
 )
 def read_file(c: RuleContext) -> Shape:
@@ -25,6 +26,7 @@ def read_file(c: RuleContext) -> Shape:
     "WriteFile",
     inputs={"filename": STRING, "contents": STRING},
     effect=Effect.MUTATES,
+    traits=[WritesFiles("filename")],
     builder="io.write_file",
 )
 def write_file(c: RuleContext) -> None:

@@ -21,6 +21,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 from graphdsl.ops_defs.families.optionals import optional_of
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.traits import Consumes
 from graphdsl.ops_defs.types import HandleType, TensorType, Types, show
 
 ITERATOR_MISMATCH = Mistake(
@@ -178,6 +179,7 @@ def delete_iterator(c: RuleContext) -> None:
     outputs=_COMPONENTS,
     attrs=ELEMENT_ATTRS,
     effect=Effect.MUTATES,
+    traits=[Consumes],
 )
 @op(
     "IteratorGetNext",
@@ -185,6 +187,7 @@ def delete_iterator(c: RuleContext) -> None:
     outputs=_COMPONENTS,
     attrs=ELEMENT_ATTRS,
     effect=Effect.MUTATES,
+    traits=[Consumes],
     builder="data.iterator_get_next",
 )
 def iterator_get_next(c: RuleContext) -> Types:
@@ -198,6 +201,7 @@ def iterator_get_next(c: RuleContext) -> Types:
     outputs={"optional": VARIANT},
     attrs=ELEMENT_ATTRS,
     effect=Effect.MUTATES,
+    traits=[Consumes],
     builder="data.iterator_get_next_as_optional",
 )
 def iterator_get_next_as_optional(c: RuleContext) -> TensorType:
@@ -262,6 +266,7 @@ def multi_device_iterator_init(c: RuleContext) -> Shape:
     outputs=_COMPONENTS,
     attrs=ELEMENT_ATTRS,
     effect=Effect.MUTATES,
+    traits=[Consumes],
     builder="data.multi_device_iterator_get_next_from_shard",
 )
 def multi_device_iterator_get_next_from_shard(c: RuleContext) -> Types:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import attrs
@@ -15,6 +16,7 @@ from graphdsl.ops_defs.dtypes import BOOL, INT32, INT64, RESOURCE, STRING, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.traits import Consumes, Trait
 from graphdsl.ops_defs.types import HandleType, TensorType, Types, show
 
 QUEUE_DTYPES = Mistake(
@@ -74,6 +76,7 @@ class QueueType(HandleType):
 def in_both_forms(
     name: str,
     *,
+    traits: Sequence[Trait | type[Trait]] = (),
     builder: str,
     inputs: Mapping[str, Arg] | None = None,
     outputs: Mapping[str, Arg] | None = None,
@@ -87,19 +90,9 @@ def in_both_forms(
         return {key: Ref(STRING) if arg is RESOURCE else arg for key, arg in (args or {}).items()}
 
     effect = Effect.MUTATES if inputs else Effect.PURE
-    old = op(
-        name, inputs=older(inputs), outputs=older(outputs), attrs=attrs, effect=effect, doc=doc
-    )
-    new = op(
-        f"{name}V2",
-        inputs=inputs,
-        outputs=outputs,
-        attrs=attrs,
-        effect=effect,
-        builder=builder,
-        positional=positional,
-        doc=doc,
-    )
+    form = partial(op, attrs=attrs, effect=effect, traits=traits, doc=doc)
+    old = form(name, inputs=older(inputs), outputs=older(outputs))
+    new = form(f"{name}V2", inputs=inputs, outputs=outputs, builder=builder, positional=positional)
     return lambda rule: new(old(rule))
 
 
@@ -284,6 +277,7 @@ def _dequeued(c: RuleContext) -> list[Shape]:
     inputs=_HANDLE,
     outputs=_DEQUEUE_OUTPUTS,
     attrs=_DEQUEUE_ATTRS,
+    traits=[Consumes],
     builder="io.queue_dequeue",
     positional=("handle", "component_types"),
 )
@@ -299,6 +293,7 @@ def queue_dequeue(c: RuleContext) -> list[Shape]:
     inputs={**_HANDLE, "n": INT32},
     outputs=_DEQUEUE_OUTPUTS,
     attrs=_DEQUEUE_ATTRS,
+    traits=[Consumes],
     builder="io.queue_dequeue_many",
     positional=("handle", "n", "component_types"),
 )
@@ -307,6 +302,7 @@ def queue_dequeue(c: RuleContext) -> list[Shape]:
     inputs={**_HANDLE, "n": INT32},
     outputs=_DEQUEUE_OUTPUTS,
     attrs=_DEQUEUE_ATTRS,
+    traits=[Consumes],
     builder="io.queue_dequeue_up_to",
     positional=("handle", "n", "component_types"),
     doc="Waits for `n` elements and stacks each component. Once the queue is closed it gives "

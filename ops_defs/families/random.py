@@ -9,6 +9,7 @@ from graphdsl.ops_defs.dtypes import FLOAT32, FLOATS, INDICES, INT32, INT64, REA
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import sizes_from
 from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError
+from graphdsl.ops_defs.traits import Draws
 
 _SEEDS = {"seed": Int(0), "seed2": Int(0)}
 _SEED_TYPE = Type(INT64, allowed=INDICES)
@@ -26,6 +27,7 @@ def expect_seed_pair(shape: Shape) -> None:
     outputs={"output": "dtype"},
     attrs={**_SEEDS, "dtype": Type(allowed=FLOATS), "T": Type(allowed=INDICES)},
     effect=Effect.MUTATES,
+    traits=[Draws],
     builder="random.random_uniform",
     doc=f"Floats from 0 up to but not including 1. {_SEEDING}",
 )
@@ -39,6 +41,7 @@ def random_uniform(c: RuleContext) -> Shape:
     outputs={"output": "Tout"},
     attrs={**_SEEDS, "Tout": Type(allowed=INDICES), "T": Type(allowed=INDICES)},
     effect=Effect.MUTATES,
+    traits=[Draws],
     builder="random.random_uniform_int",
     doc=f"Integers from `minval` up to but not including `maxval`. {_SEEDING}",
 )
@@ -55,6 +58,7 @@ def random_uniform_int(c: RuleContext) -> Shape:
     outputs={"output": "T"},
     attrs={**_SEEDS, "T": Type()},
     effect=Effect.MUTATES,
+    traits=[Draws],
     builder="random.random_shuffle",
     doc=f"The rows of a tensor in a random order. {_SEEDING}",
 )

@@ -17,6 +17,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.families.queues import SHARING, QueueType, handle_to, held_by, in_both_forms
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
+from graphdsl.ops_defs.traits import Consumes
 from graphdsl.ops_defs.types import HandleType, TensorType, show
 
 READER_QUEUE = Mistake(
@@ -163,6 +164,7 @@ def _check_read(c: RuleContext) -> None:
     "ReaderRead",
     inputs={**_HANDLE, "queue_handle": RESOURCE},
     outputs={"key": STRING, "value": STRING},
+    traits=[Consumes],
     builder="io.reader_read",
 )
 def reader_read(c: RuleContext) -> list[Shape]:
@@ -175,6 +177,7 @@ def reader_read(c: RuleContext) -> list[Shape]:
     "ReaderReadUpTo",
     inputs={**_HANDLE, "queue_handle": RESOURCE, "num_records": INT64},
     outputs={"keys": STRING, "values": STRING},
+    traits=[Consumes],
     builder="io.reader_read_up_to",
 )
 def reader_read_up_to(c: RuleContext) -> list[Shape]:

@@ -24,7 +24,7 @@ def is_unseeded(link: Link) -> bool:
 
 def expect_no_side_input(links: Iterable[Link]) -> None:
     for link in links:
-        if link.op.startswith(SIDE_INPUTS):
+        if link.op in SIDE_INPUTS:
             problem = f"{link.op} would bring the same records into every shard"
             raise refusal(link, problem, "read them with a dataset")
 

@@ -2,111 +2,46 @@
 
 from __future__ import annotations
 
-SHUFFLES = frozenset(
-    [
-        "ShuffleDataset",
-        "ShuffleDatasetV2",
-        "ShuffleDatasetV3",
-        "ShuffleAndRepeatDataset",
-        "ShuffleAndRepeatDatasetV2",
-    ]
-)
-RANDOM_SOURCES = frozenset(["RandomDataset", "RandomDatasetV2"])
-CACHES = frozenset(["CacheDataset", "CacheDatasetV2"])
-INTERLEAVES = frozenset(
-    ["FlatMapDataset", "InterleaveDataset", "LegacyParallelInterleaveDatasetV2"]
-    + [f"ParallelInterleaveDataset{version}" for version in ("", "V2", "V3", "V4")]
-)
+from graphdsl.ops_defs import traits
+from graphdsl.ops_defs.catalog import names_with
 
-# They read the files of their input `filenames`, each on its own.
-FILE_READERS = frozenset(
-    [
-        "TFRecordDataset",
-        "TextLineDataset",
-        "LMDBDataset",
-        "CSVDataset",
-        "CSVDatasetV2",
-        "FixedLengthRecordDataset",
-        "FixedLengthRecordDatasetV2",
-    ]
-)
+
+def _with_any(*kinds: type[traits.Trait]) -> frozenset[str]:
+    return frozenset(name for kind in kinds for name in names_with(kind))
+
+
+DATASETS = _with_any(traits.Count)
+SHUFFLES = _with_any(traits.Shuffles)
+RANDOM_SOURCES = _with_any(traits.RandomSource)
+CACHES = _with_any(traits.Caches)
+INTERLEAVES = _with_any(traits.Interleaves)
+EXPANDERS = _with_any(traits.Expands)
+FILE_READERS = _with_any(traits.ReadsRecords)
+BATCHES = _with_any(traits.Batches)
+FILTERS = _with_any(traits.Filters)
+DRAWS = _with_any(traits.Draws)
+SIDE_INPUTS = _with_any(traits.Consumes)
 
 # They describe the pipeline as it was built, and would not hold for a shard.
-ORDER_ASSERTIONS = frozenset(["AssertNextDataset", "AssertPrevDataset"])
-ASSERTIONS = ORDER_ASSERTIONS | {"AssertCardinalityDataset"}
+ASSERTIONS = _with_any(traits.Asserts)
+ORDER_ASSERTIONS = _with_any(traits.AssertsStages)
 
-# Element `i` is made of the source's element `i` alone.
-ONE_TO_ONE = frozenset(
-    [
-        "MapDataset",
-        "ParallelMapDataset",
-        "ParallelMapDatasetV2",
-        "PrefetchDataset",
-        "ExperimentalParseExampleDataset",
-        "ParseExampleDataset",
-        "ParseExampleDatasetV2",
-        "OptionsDataset",
-        "RewriteDataset",
-        "ModelDataset",
-        "OptimizeDataset",
-        "OptimizeDatasetV2",
-        "FinalizeDataset",
-        "MaxIntraOpParallelismDataset",
-        "PrivateThreadPoolDataset",
-        "NonSerializableDataset",
-        "Identity",
-    ]
-)
+_ONE_OF_EACH = _with_any(traits.OneToOne) | {"Identity"}
+_REPEATS = _with_any(traits.Repeats)
 
-# Element `i` is made of the `i`th run of `batch_size` elements.
-BATCHES = frozenset(
-    [
-        "BatchDataset",
-        "BatchDatasetV2",
-        "ParallelBatchDataset",
-        "MapAndBatchDataset",
-        "PaddedBatchDataset",
-        "PaddedBatchDatasetV2",
-        "DenseToSparseBatchDataset",
-    ]
-)
-
-# They keep or drop each element on its own, and leave the order.
-FILTERS = frozenset(["FilterDataset", "IgnoreErrorsDataset"])
+# Element `i` is made of the source's element `i` alone, in the same pass.
+ONE_TO_ONE = _ONE_OF_EACH - SHUFFLES - CACHES - ASSERTIONS
 
 # After them, elements that were neighbours are not.
-MIXERS = SHUFFLES | {"RepeatDataset", "GroupByWindowDataset"}
-
-# They may make many elements of one.
-EXPANDERS = INTERLEAVES | {"UnbatchDataset", "RebatchDataset", "RebatchDatasetV2"}
+MIXERS = SHUFFLES | _REPEATS | {"GroupByWindowDataset"}
 
 # A part of their source gives a part of their records.
-SEPARABLE = ASSERTIONS | ONE_TO_ONE | BATCHES | FILTERS | MIXERS | CACHES
+SEPARABLE = _ONE_OF_EACH | BATCHES | FILTERS | MIXERS
+
+_BLIND = _ONE_OF_EACH | _REPEATS | {"ConcatenateDataset"}
 
 # Which elements they give does not depend on the order of their source.
-BLIND_TO_ORDER = (
-    ASSERTIONS
-    | ONE_TO_ONE
-    | FILTERS
-    | SHUFFLES
-    | CACHES
-    | INTERLEAVES
-    | {"RepeatDataset", "ConcatenateDataset"}
-)
+BLIND_TO_ORDER = _BLIND | FILTERS | INTERLEAVES
 
 # Where an element of their source goes does not depend on its values.
-BLIND_TO_VALUES = (
-    ASSERTIONS
-    | ONE_TO_ONE
-    | BATCHES
-    | SHUFFLES
-    | CACHES
-    | {"RepeatDataset", "ConcatenateDataset", "ZipDataset", "WindowDataset"}
-    | {"TakeDataset", "SkipDataset", "ShardDataset"}
-)
-
-# Their results differ from process to process, or from run to run.
-DRAWS = frozenset(["RandomUniform", "RandomUniformInt", "RandomShuffle"])
-
-# The starts of the names of ops that bring in records from beside the pipeline.
-SIDE_INPUTS = ("IteratorGetNext", "MultiDeviceIteratorGetNext", "QueueDequeue", "ReaderRead")
+BLIND_TO_VALUES = _BLIND | BATCHES | _with_any(traits.Slices) | {"ZipDataset", "WindowDataset"}

@@ -124,15 +124,22 @@ class Rewrite:
             for place in range(1, len(sources)):
                 parts[place] = yield sources[place], Part()
             return link.copy(parts)
-        if op in kinds.FILE_READERS and (names := self._own_files(sources[0])):
-            return link.copy({0: link.constant(names, STRING)})
+        if op in kinds.FILE_READERS and (files := self._own_files(link)):
+            return link.copy(files)
         return (yield from self._cut(link, part))
 
-    def _own_files(self, filenames: Link) -> list[bytes]:
-        """None of them, if there are too few for each shard to have one."""
-        known = None if self._by_record else filenames.value()
-        names: list[bytes] = [] if known is None else known.items()
-        return names[self._index :: self._shards] if len(names) >= self._shards else []
+    def _own_files(self, reader: Link) -> dict[int | str, str]:
+        """The inputs that name its files. None, if there are too few for each shard to have one."""
+        names = None if self._by_record else reader.inputs[0].value()
+        if names is None or names.size < self._shards:
+            return {}
+        own = slice(self._index, None, self._shards)
+        inputs: dict[int | str, str] = {}
+        if (starts := reader.input("byte_offsets")) is not None:
+            if (offsets := starts.value()) is None or offsets.size not in (0, names.size):
+                return {}
+            inputs["byte_offsets"] = reader.constant(offsets.ravel()[own], INT64)
+        return {**inputs, 0: reader.constant(names.items()[own], STRING)}
 
     def _zipped(self, link: Link, part: Part) -> Steps:
         """Random numbers fit any element, but records must keep their partners."""
@@ -195,7 +202,7 @@ class Rewrite:
         # How far a thread has read into a repeat would decide the next pass's order.
         if op in kinds.ORDER_ASSERTIONS or op == "PrefetchDataset":
             return (yield link.inputs[0], whole)
-        if op != "Identity" and not _is_dataset_op(link):
+        if op != "Identity" and op not in kinds.DATASETS:
             if op == "Placeholder":
                 raise refusal(link, "this dataset is fed or made by a step", "shard it there")
             expect_no_chance(link.needs())
@@ -237,13 +244,6 @@ class Rewrite:
             )
         seeds = {"seed": _SHARED_SEED, "seed2": next(self._seeds)}
         return {name: link.constant(seed, INT64) for name, seed in seeds.items()}
-
-
-def _is_dataset_op(link: Link) -> bool:
-    signature = link.wired.signature
-    return (
-        signature is not None and list(signature.op.outputs) == ["handle"] and "Dataset" in link.op
-    )
 
 
 def _is_noise(link: Link) -> bool:

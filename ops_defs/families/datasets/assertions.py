@@ -15,6 +15,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     source_of,
 )
 from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.traits import Asserts, AssertsStages, KeepsOrder
 from graphdsl.ops_defs.types import TensorType
 
 WRONG_CARDINALITY = Mistake(
@@ -34,6 +35,7 @@ _NAMED: Args = {"input_dataset": VARIANT, "transformations": STRING}
     "AssertNextDataset",
     inputs=_NAMED,
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, AssertsStages],
     builder="data.assert_next_dataset",
     aliases=["ExperimentalAssertNextDataset"],
     doc="Fails unless the next stages have these names, such as `Map`, `Batch` or `FiniteTake`.",
@@ -42,6 +44,7 @@ _NAMED: Args = {"input_dataset": VARIANT, "transformations": STRING}
     "AssertPrevDataset",
     inputs=_NAMED,
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, AssertsStages],
     builder="data.assert_prev_dataset",
     doc="Fails unless the stages before, nearest first, have these ops and attrs.\n\n"
     'Each is a `NameAttrList` in text format, such as `name: "MapDataset"`.',
@@ -55,6 +58,7 @@ def assert_neighbours(c: RuleContext) -> TensorType:
     "AssertCardinalityDataset",
     inputs={"input_dataset": VARIANT, "cardinality": INT64},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Asserts],
     builder="data.assert_cardinality_dataset",
 )
 def assert_cardinality_dataset(c: RuleContext) -> TensorType:

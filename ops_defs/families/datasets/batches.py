@@ -22,6 +22,7 @@ from graphdsl.ops_defs.families.datasets.maps import (
 )
 from graphdsl.ops_defs.mistakes import DECLARED_SHAPES, Fault
 from graphdsl.ops_defs.shapes import Dim
+from graphdsl.ops_defs.traits import Batches, KeepsOrder, Stacks
 from graphdsl.ops_defs.types import TensorType, Types
 
 
@@ -67,11 +68,16 @@ def stacked_types(elements: Types, size: Dim) -> Types:
     return tuple(each.with_shape(each.shape.prepend(size)) for each in elements)
 
 
-@dataset_op("BatchDataset", inputs={"input_dataset": VARIANT, "batch_size": INT64})
+@dataset_op(
+    "BatchDataset",
+    inputs={"input_dataset": VARIANT, "batch_size": INT64},
+    traits=[KeepsOrder, Stacks],
+)
 @dataset_op(
     "BatchDatasetV2",
     inputs={"input_dataset": VARIANT, "batch_size": INT64, "drop_remainder": BOOL},
     attrs={"parallel_copy": Bool(False)},
+    traits=[KeepsOrder, Stacks],
     builder="data.batch_dataset",
 )
 @dataset_op(
@@ -83,6 +89,7 @@ def stacked_types(elements: Types, size: Dim) -> Types:
         "drop_remainder": BOOL,
     },
     attrs={"parallel_copy": Bool(False), "deterministic": DETERMINISTIC},
+    traits=[KeepsOrder, Stacks],
     builder="data.parallel_batch_dataset",
 )
 def batch_dataset(c: RuleContext) -> TensorType:
@@ -105,6 +112,7 @@ def batch_dataset(c: RuleContext) -> TensorType:
         "drop_remainder": BOOL,
     },
     attrs={"f": Func(), "Targuments": TypeList(), "preserve_cardinality": Bool(False)},
+    traits=[KeepsOrder, Batches],
     builder="data.map_and_batch_dataset",
     aliases=["ExperimentalMapAndBatchDataset"],
 )

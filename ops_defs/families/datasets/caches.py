@@ -11,6 +11,7 @@ from graphdsl.ops_defs.declaration import Args, op
 from graphdsl.ops_defs.dtypes import RESOURCE, STRING, VARIANT
 from graphdsl.ops_defs.families.datasets.handles import dataset_op, same_elements
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import Caches, KeepsOrder, WritesFiles
 from graphdsl.ops_defs.types import HandleType, TensorType
 
 _INPUTS: Args = {"input_dataset": VARIANT, "filename": STRING}
@@ -27,8 +28,13 @@ def dummy_memory_cache(c: RuleContext) -> TensorType:
     return TensorType(RESOURCE, SCALAR, handle=MemoryCacheType(origin=c.site))
 
 
-@dataset_op("CacheDataset", inputs=_INPUTS)
-@dataset_op("CacheDatasetV2", inputs={**_INPUTS, "cache": RESOURCE}, builder="data.cache_dataset")
+@dataset_op("CacheDataset", inputs=_INPUTS, traits=[KeepsOrder, Caches, WritesFiles("filename")])
+@dataset_op(
+    "CacheDatasetV2",
+    inputs={**_INPUTS, "cache": RESOURCE},
+    traits=[KeepsOrder, Caches, WritesFiles("filename")],
+    builder="data.cache_dataset",
+)
 def cache_dataset(c: RuleContext) -> TensorType:
     """Keeps the elements of the first whole pass, and gives those in all later passes.
 

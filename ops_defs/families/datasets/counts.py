@@ -14,6 +14,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     same_elements,
 )
 from graphdsl.ops_defs.mistakes import Mistake, Severity
+from graphdsl.ops_defs.traits import EndsEarly, KeepsOrder, Repeats, Slices
 from graphdsl.ops_defs.types import TensorType
 
 ENDLESS_INPUT = Mistake(
@@ -54,19 +55,26 @@ def _recounted(c: RuleContext, recount: Callable[[int, int], int]) -> TensorType
     return same_elements(c, lambda found: UNCOUNTED if count is None else recount(found, count))
 
 
-@dataset_op("TakeDataset", inputs=_INPUTS, builder="data.take_dataset")
+@dataset_op(
+    "TakeDataset",
+    inputs=_INPUTS,
+    traits=[KeepsOrder, Slices, EndsEarly],
+    builder="data.take_dataset",
+)
 def take_dataset(c: RuleContext) -> TensorType:
     """The first `count` elements, or all if it is negative."""
     return _recounted(c, count_taken)
 
 
-@dataset_op("SkipDataset", inputs=_INPUTS, builder="data.skip_dataset")
+@dataset_op("SkipDataset", inputs=_INPUTS, traits=[KeepsOrder, Slices], builder="data.skip_dataset")
 def skip_dataset(c: RuleContext) -> TensorType:
     """All but the first `count` elements, or none if it is negative."""
     return _recounted(c, count_after_skip)
 
 
-@dataset_op("RepeatDataset", inputs=_INPUTS, builder="data.repeat_dataset")
+@dataset_op(
+    "RepeatDataset", inputs=_INPUTS, traits=[KeepsOrder, Repeats], builder="data.repeat_dataset"
+)
 def repeat_dataset(c: RuleContext) -> TensorType:
     """The elements `count` times over, or without end if it is negative."""
     return _recounted(c, count_repeated)

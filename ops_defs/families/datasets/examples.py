@@ -28,6 +28,7 @@ from graphdsl.ops_defs.families.parsing.features import (
 )
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, Shape
+from graphdsl.ops_defs.traits import KeepsOrder, OneToOne
 from graphdsl.ops_defs.types import TensorType, dtypes_agree, show
 
 _INPUTS: Args = {"input_dataset": VARIANT, "num_parallel_calls": INT64, "dense_defaults": "Tdense"}
@@ -57,18 +58,21 @@ def order_by_key(attrs: Mapping[str, Any]) -> list[int]:
     inputs=_INPUTS,
     attrs={**_ATTRS, "sloppy": Bool(False)},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, OneToOne],
 )
 @dataset_op(
     "ParseExampleDataset",
     inputs=_INPUTS,
     attrs={**_ATTRS, "sloppy": Bool(False), **_RAGGED_ATTRS},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, OneToOne],
 )
 @dataset_op(
     "ParseExampleDatasetV2",
     inputs=_INPUTS,
     attrs={**_ATTRS, "deterministic": DETERMINISTIC, **_RAGGED_ATTRS},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, OneToOne],
     builder="data.parse_example_dataset",
 )
 def parse_example_dataset(c: RuleContext) -> TensorType:

@@ -25,6 +25,7 @@ from graphdsl.ops_defs.families.parsing.csv import (
 )
 from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
 from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
+from graphdsl.ops_defs.traits import ReadsRecords, ReadsToEnd, Source, WritesFiles
 from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 IGNORED_COMPRESSION = Mistake(
@@ -72,11 +73,18 @@ def check_offsets(offsets: Shape, filenames: Shape) -> None:
         offsets.merge(filenames, "the shapes of byte_offsets and filenames")
 
 
-@dataset_op("TFRecordDataset", inputs=_INPUTS, common=METADATA, builder="data.tf_record_dataset")
+@dataset_op(
+    "TFRecordDataset",
+    inputs=_INPUTS,
+    common=METADATA,
+    traits=[Source, ReadsRecords("filenames")],
+    builder="data.tf_record_dataset",
+)
 @dataset_op(
     "TFRecordDatasetV2",
     inputs={**_INPUTS, "byte_offsets": INT64},
     common=METADATA,
+    traits=[Source, ReadsRecords("filenames")],
     builder="data.tf_record_dataset_from_offsets",
     doc="Like `tf_record_dataset`, but each file is read from the record at its byte offset on.",
 )
@@ -91,7 +99,13 @@ def tf_record_dataset(c: RuleContext) -> TensorType:
     return dataset_of(c, _STRINGS)
 
 
-@dataset_op("TextLineDataset", inputs=_INPUTS, common=METADATA, builder="data.text_line_dataset")
+@dataset_op(
+    "TextLineDataset",
+    inputs=_INPUTS,
+    common=METADATA,
+    traits=[Source, ReadsRecords("filenames")],
+    builder="data.text_line_dataset",
+)
 def text_line_dataset(c: RuleContext) -> TensorType:
     """The lines of text files, without their newlines and carriage returns."""
     check_compression(_expect_files(c, LINE_SIZES))
@@ -101,11 +115,17 @@ def text_line_dataset(c: RuleContext) -> TensorType:
 _FIXED_INPUTS: Args = {"filenames": STRING, **dict.fromkeys(FIXED_SIZES, INT64)}
 
 
-@dataset_op("FixedLengthRecordDataset", inputs=_FIXED_INPUTS, common=METADATA)
+@dataset_op(
+    "FixedLengthRecordDataset",
+    inputs=_FIXED_INPUTS,
+    common=METADATA,
+    traits=[Source, ReadsRecords("filenames")],
+)
 @dataset_op(
     "FixedLengthRecordDatasetV2",
     inputs={**_FIXED_INPUTS, "compression_type": STRING},
     common=METADATA,
+    traits=[Source, ReadsRecords("filenames")],
     builder="data.fixed_length_record_dataset",
 )
 def fixed_length_record_dataset(c: RuleContext) -> TensorType:
@@ -129,11 +149,18 @@ _CSV_ATTRS: AttrSpecs = {
 }
 
 
-@dataset_op("CSVDataset", inputs=_CSV_INPUTS, common=_CSV_ATTRS, aliases=["ExperimentalCSVDataset"])
+@dataset_op(
+    "CSVDataset",
+    inputs=_CSV_INPUTS,
+    common=_CSV_ATTRS,
+    traits=[Source, ReadsRecords("filenames")],
+    aliases=["ExperimentalCSVDataset"],
+)
 @dataset_op(
     "CSVDatasetV2",
     inputs={**_CSV_INPUTS, "exclude_cols": INT64},
     common=_CSV_ATTRS,
+    traits=[Source, ReadsRecords("filenames")],
     builder="data.csv_dataset",
 )
 def csv_dataset(c: RuleContext) -> TensorType:
@@ -165,6 +192,7 @@ def _positions(c: RuleContext, name: str) -> list[int]:
     "MatchingFilesDataset",
     inputs={"patterns": STRING},
     common={},
+    traits=[Source],
     builder="data.matching_files_dataset",
     aliases=["ExperimentalMatchingFilesDataset"],
 )
@@ -178,6 +206,7 @@ def matching_files_dataset(c: RuleContext) -> TensorType:
     "DatasetToTFRecord",
     inputs={"input_dataset": VARIANT, "filename": STRING, "compression_type": STRING},
     effect=Effect.MUTATES,
+    traits=[ReadsToEnd, WritesFiles("filename")],
     builder="data.dataset_to_tf_record",
     aliases=["ExperimentalDatasetToTFRecord"],
 )

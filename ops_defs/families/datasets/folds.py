@@ -23,6 +23,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 )
 from graphdsl.ops_defs.ir import FunctionRef
 from graphdsl.ops_defs.mistakes import Fault, Mistake
+from graphdsl.ops_defs.traits import Accumulates, KeepsOrder, ReadsToEnd
 from graphdsl.ops_defs.types import TensorType, Types, show
 
 NOT_ONE_ELEMENT = Mistake(
@@ -96,6 +97,7 @@ def _fold_inputs(c: RuleContext, source: DatasetType | None, *, has_outputs: boo
     "ScanDataset",
     inputs=_INPUTS,
     attrs={**_ATTRS, "preserve_cardinality": Bool(False), "use_default_device": Bool(True)},
+    traits=[KeepsOrder, Accumulates],
     builder="data.scan_dataset",
     aliases=["ExperimentalScanDataset"],
 )
@@ -115,6 +117,7 @@ def scan_dataset(c: RuleContext) -> TensorType:
     outputs={"components": "output_types"},
     attrs={**_ATTRS, **ELEMENT_ATTRS, "use_inter_op_parallelism": Bool(True), **METADATA},
     effect=Effect.MUTATES,
+    traits=[ReadsToEnd],
     builder="data.reduce_dataset",
 )
 def reduce_dataset(c: RuleContext) -> Types:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from graphdsl.ops_defs.attributes import Func, TypeList
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.families.datasets.handles import dataset_op, declared_dataset
+from graphdsl.ops_defs.traits import Generates
 from graphdsl.ops_defs.types import TensorType
 
 _ROLES = ("init", "next", "finalize")
@@ -17,6 +18,7 @@ _ROLES = ("init", "next", "finalize")
         **{f"{role}_func": Func() for role in _ROLES},
         **{f"T{role}_func_args": TypeList() for role in _ROLES},
     },
+    traits=[Generates],
     builder="data.generator_dataset",
 )
 def generator_dataset(c: RuleContext) -> TensorType:

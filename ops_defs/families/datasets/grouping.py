@@ -24,6 +24,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 )
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import Groups, ReadsToEnd, Reorders
 from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 _KEY = TensorType(INT64, SCALAR)
@@ -73,6 +74,7 @@ def _keyed_source(c: RuleContext) -> DatasetType | None:
     inputs=_inputs(_REDUCER_FUNCTIONS),
     attrs=_attrs(_REDUCER_FUNCTIONS),
     common=ELEMENT_ATTRS,
+    traits=[Reorders, Groups, ReadsToEnd],
     builder="data.group_by_reducer_dataset",
     aliases=["ExperimentalGroupByReducerDataset"],
 )
@@ -95,6 +97,7 @@ def group_by_reducer_dataset(c: RuleContext) -> TensorType:
     "GroupByWindowDataset",
     inputs=_inputs(_WINDOW_FUNCTIONS),
     attrs=_attrs(_WINDOW_FUNCTIONS),
+    traits=[Reorders, Groups],
     builder="data.group_by_window_dataset",
     aliases=["ExperimentalGroupByWindowDataset"],
 )

@@ -15,6 +15,7 @@ from graphdsl.ops_defs.declaration import Arg, Effect, RuleT, op
 from graphdsl.ops_defs.dtypes import VARIANT
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import Trait
 from graphdsl.ops_defs.types import HandleType, TensorType, Types, dtypes_agree, show
 
 # A cardinality is a count or one of these. They are the numbers that TensorFlow reports.
@@ -62,12 +63,14 @@ def dataset_op(
     attrs: Mapping[str, AttrSpec] | None = None,
     common: Mapping[str, AttrSpec] = {**ELEMENT_ATTRS, **METADATA},
     effect: Effect = Effect.PURE,
+    traits: Sequence[Trait | type[Trait]],
     builder: str | None = None,
     aliases: Sequence[str] = (),
     doc: str | None = None,
 ) -> Callable[[RuleT], RuleT]:
     """Like `op`, for an op whose one output is a dataset. `common` are the attrs that most have.
 
+    `traits` holds its `Order` and its `Count`.
     Making a dataset has no effect, whatever reading it does, unless it draws a seed.
     """
     return op(
@@ -76,6 +79,7 @@ def dataset_op(
         outputs={"handle": VARIANT},
         attrs={**(attrs or {}), **common},
         effect=effect,
+        traits=traits,
         builder=builder,
         aliases=aliases,
         doc=doc,

@@ -8,6 +8,7 @@ from graphdsl.ops_defs.declaration import Args
 from graphdsl.ops_defs.dtypes import INT64, STRING, VARIANT
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, same_elements
+from graphdsl.ops_defs.traits import KeepsOrder, PassesOn
 from graphdsl.ops_defs.types import TensorType
 
 _SOURCE: Args = {"input_dataset": VARIANT}
@@ -24,12 +25,14 @@ def check_threads(count: int | None) -> None:
     "OptionsDataset",
     inputs=_SOURCE,
     attrs={"serialized_options": String()},
+    traits=[KeepsOrder, PassesOn],
     builder="data.options_dataset",
 )
 @dataset_op(
     "RewriteDataset",
     inputs={**_SOURCE, "rewrite_name": STRING},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.rewrite_dataset",
 )
 @dataset_op(
@@ -37,6 +40,7 @@ def check_threads(count: int | None) -> None:
     inputs=_SOURCE,
     attrs={"algorithm": Int(0), "cpu_budget": Int(0), "ram_budget": Int(0)},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.model_dataset",
 )
 @dataset_op(
@@ -44,6 +48,7 @@ def check_threads(count: int | None) -> None:
     inputs={**_SOURCE, "optimizations": STRING},
     attrs=_CONFIGS,
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
 )
 @dataset_op(
     "OptimizeDatasetV2",
@@ -55,6 +60,7 @@ def check_threads(count: int | None) -> None:
     },
     attrs=_CONFIGS,
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.optimize_dataset",
 )
 @dataset_op(
@@ -62,12 +68,14 @@ def check_threads(count: int | None) -> None:
     inputs=_SOURCE,
     attrs={"has_captured_ref": Bool(False)},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.finalize_dataset",
 )
 @dataset_op(
     "MaxIntraOpParallelismDataset",
     inputs={**_SOURCE, "max_intra_op_parallelism": INT64},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.max_intra_op_parallelism_dataset",
     aliases=["ExperimentalMaxIntraOpParallelismDataset"],
 )
@@ -75,6 +83,7 @@ def check_threads(count: int | None) -> None:
     "PrivateThreadPoolDataset",
     inputs={**_SOURCE, "num_threads": INT64},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.private_thread_pool_dataset",
     aliases=["ExperimentalPrivateThreadPoolDataset"],
 )
@@ -90,6 +99,7 @@ def hinted_dataset(c: RuleContext) -> TensorType:
     "NonSerializableDataset",
     inputs=_SOURCE,
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, PassesOn],
     builder="data.non_serializable_dataset",
     aliases=["ExperimentalNonSerializableDataset"],
 )

@@ -21,6 +21,7 @@ from graphdsl.ops_defs.families.datasets.maps import (
     FUNCTION_INPUTS,
     check_parallelism,
 )
+from graphdsl.ops_defs.traits import Interleaves, KeepsOrder, Reorders
 from graphdsl.ops_defs.types import TensorType
 
 _FUNCTION = {"f": Func(), "Targuments": TypeList()}
@@ -58,7 +59,11 @@ def check_cycle(
 
 
 @dataset_op(
-    "FlatMapDataset", inputs=FUNCTION_INPUTS, attrs=_FUNCTION, builder="data.flat_map_dataset"
+    "FlatMapDataset",
+    inputs=FUNCTION_INPUTS,
+    attrs=_FUNCTION,
+    traits=[KeepsOrder, Interleaves],
+    builder="data.flat_map_dataset",
 )
 def flat_map_dataset(c: RuleContext) -> TensorType:
     """The elements of the datasets that `f` returns, one dataset after the other."""
@@ -73,17 +78,30 @@ def _interleaved(c: RuleContext, *, can_choose: bool) -> TensorType:
     return flat_map_dataset(c)
 
 
-@dataset_op("InterleaveDataset", inputs=_CYCLE, attrs=_FUNCTION, builder="data.interleave_dataset")
+@dataset_op(
+    "InterleaveDataset",
+    inputs=_CYCLE,
+    attrs=_FUNCTION,
+    traits=[Reorders, Interleaves],
+    builder="data.interleave_dataset",
+)
 @dataset_op(
     "ParallelInterleaveDatasetV2",
     inputs={**_CYCLE, **_CALLS},
     attrs={**_FUNCTION, "sloppy": Bool(False)},
+    traits=[Reorders, Interleaves],
 )
-@dataset_op("ParallelInterleaveDatasetV3", inputs={**_CYCLE, **_CALLS}, attrs=_ORDERED)
+@dataset_op(
+    "ParallelInterleaveDatasetV3",
+    inputs={**_CYCLE, **_CALLS},
+    attrs=_ORDERED,
+    traits=[Reorders, Interleaves],
+)
 @dataset_op(
     "ParallelInterleaveDatasetV4",
     inputs={**_CYCLE, **_BUFFERS, **_CALLS},
     attrs=_ORDERED,
+    traits=[Reorders, Interleaves],
     builder="data.parallel_interleave_dataset",
 )
 def interleave_dataset(c: RuleContext) -> TensorType:
@@ -99,12 +117,14 @@ def interleave_dataset(c: RuleContext) -> TensorType:
     "ParallelInterleaveDataset",
     inputs={**_CYCLE, "sloppy": BOOL, **_BUFFERS},
     attrs=_FUNCTION,
+    traits=[Reorders, Interleaves],
     aliases=["ExperimentalParallelInterleaveDataset"],
 )
 @dataset_op(
     "LegacyParallelInterleaveDatasetV2",
     inputs={**_CYCLE, **_BUFFERS},
     attrs=_ORDERED,
+    traits=[Reorders, Interleaves],
     builder="data.legacy_parallel_interleave_dataset",
 )
 def legacy_parallel_interleave_dataset(c: RuleContext) -> TensorType:

@@ -6,6 +6,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.dtypes import STRING
 from graphdsl.ops_defs.families.datasets.handles import ELEMENT_ATTRS, dataset_op, declared_dataset
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import ReadsRecords, Source
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -13,6 +14,7 @@ from graphdsl.ops_defs.types import TensorType
     "LMDBDataset",
     inputs={"filenames": STRING},
     common=ELEMENT_ATTRS,
+    traits=[Source, ReadsRecords("filenames")],
     builder="data.lmdb_dataset",
     aliases=("ExperimentalLMDBDataset",),
 )

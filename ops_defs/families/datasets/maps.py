@@ -18,6 +18,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     source_of,
 )
 from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.traits import Filters, KeepsOrder, Maps
 from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 AUTOTUNE = -1
@@ -40,17 +41,20 @@ def check_parallelism(calls: int | None, what: str = "num_parallel_calls") -> No
     "MapDataset",
     inputs=FUNCTION_INPUTS,
     attrs={**_MAP_ATTRS, "force_synchronous": Bool(False)},
+    traits=[KeepsOrder, Maps],
     builder="data.map_dataset",
 )
 @dataset_op(
     "ParallelMapDataset",
     inputs={**FUNCTION_INPUTS, "num_parallel_calls": INT32},
     attrs={**_MAP_ATTRS, "sloppy": Bool(False)},
+    traits=[KeepsOrder, Maps],
 )
 @dataset_op(
     "ParallelMapDatasetV2",
     inputs={**FUNCTION_INPUTS, "num_parallel_calls": INT64},
     attrs={**_MAP_ATTRS, "deterministic": DETERMINISTIC, "use_unbounded_threadpool": Bool(False)},
+    traits=[KeepsOrder, Maps],
     builder="data.parallel_map_dataset",
 )
 def map_dataset(c: RuleContext) -> TensorType:
@@ -80,6 +84,7 @@ def expect_verdict(results: Types, what: str) -> None:
     "FilterDataset",
     inputs=FUNCTION_INPUTS,
     attrs={"predicate": Func(), "Targuments": TypeList()},
+    traits=[KeepsOrder, Filters],
     builder="data.filter_dataset",
 )
 def filter_dataset(c: RuleContext) -> TensorType:

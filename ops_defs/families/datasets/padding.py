@@ -25,6 +25,7 @@ from graphdsl.ops_defs.families.sparse import SparseType
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError
+from graphdsl.ops_defs.traits import Batches, KeepsOrder
 from graphdsl.ops_defs.types import TensorType, show
 
 PADDING_TOO_SMALL = Mistake(
@@ -120,12 +121,15 @@ _PADDED_ATTRS: AttrSpecs = {
 }
 
 
-@dataset_op("PaddedBatchDataset", inputs=_PADDED_INPUTS, common=_PADDED_ATTRS)
+@dataset_op(
+    "PaddedBatchDataset", inputs=_PADDED_INPUTS, common=_PADDED_ATTRS, traits=[KeepsOrder, Batches]
+)
 @dataset_op(
     "PaddedBatchDatasetV2",
     inputs={**_PADDED_INPUTS, "drop_remainder": BOOL},
     attrs={"parallel_copy": Bool(False)},
     common=_PADDED_ATTRS,
+    traits=[KeepsOrder, Batches],
     builder="data.padded_batch_dataset",
 )
 def padded_batch_dataset(c: RuleContext) -> TensorType:
@@ -152,6 +156,7 @@ def padded_batch_dataset(c: RuleContext) -> TensorType:
     "DenseToSparseBatchDataset",
     inputs={"input_dataset": VARIANT, "batch_size": INT64, "row_shape": INT64},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Batches],
     builder="data.dense_to_sparse_batch_dataset",
     aliases=["ExperimentalDenseToSparseBatchDataset"],
 )

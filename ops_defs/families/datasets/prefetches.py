@@ -8,6 +8,7 @@ from graphdsl.ops_defs.dtypes import INT64, VARIANT
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.handles import dataset_op, same_elements
 from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
+from graphdsl.ops_defs.traits import KeepsOrder, PassesOn
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -20,6 +21,7 @@ def check_prefetched(size: int | None) -> None:
     "PrefetchDataset",
     inputs={"input_dataset": VARIANT, "buffer_size": INT64},
     attrs={"slack_period": Int(0), "legacy_autotune": Bool(True), "buffer_size_min": Int(0)},
+    traits=[KeepsOrder, PassesOn],
     builder="data.prefetch_dataset",
 )
 def prefetch_dataset(c: RuleContext) -> TensorType:

@@ -25,6 +25,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 )
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import EndsEarly, Groups, Joins, KeepsOrder, Reorders
 from graphdsl.ops_defs.types import TensorType
 
 ItemT = TypeVar("ItemT")
@@ -44,6 +45,7 @@ def common_count(counts: Sequence[int]) -> int:
     inputs={"input_datasets": Repeated("N", VARIANT)},
     attrs={"N": Int(minimum=2), "num_experiments": Int()},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Joins],
     builder="data.choose_fastest_dataset",
     aliases=["ExperimentalChooseFastestDataset"],
 )
@@ -83,6 +85,7 @@ def by_branch(captured: Sequence[ItemT], lengths: Sequence[int]) -> list[Sequenc
         "other_arguments_lengths": IntList(minimum=1),
     },
     common=ELEMENT_ATTRS,
+    traits=[Reorders, Groups, EndsEarly],
     builder="data.choose_fastest_branch_dataset",
 )
 def choose_fastest_branch_dataset(c: RuleContext) -> TensorType:

@@ -18,6 +18,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     source_of,
 )
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.traits import KeepsOrder, Rebatches
 from graphdsl.ops_defs.types import TensorType, Types
 
 
@@ -67,6 +68,7 @@ def _rows(source: DatasetType) -> Types:
 @dataset_op(
     "UnbatchDataset",
     inputs={"input_dataset": VARIANT},
+    traits=[KeepsOrder, Rebatches],
     builder="data.unbatch_dataset",
     aliases=["ExperimentalUnbatchDataset"],
 )
@@ -83,6 +85,7 @@ def unbatch_dataset(c: RuleContext) -> TensorType:
     inputs={"input_dataset": VARIANT, "num_replicas": INT64},
     attrs={"use_fallback": Bool(True)},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Rebatches],
     aliases=["ExperimentalRebatchDataset"],
 )
 def split_batches(c: RuleContext) -> TensorType:
@@ -99,6 +102,7 @@ def split_batches(c: RuleContext) -> TensorType:
     "RebatchDatasetV2",
     inputs={"input_dataset": VARIANT, "batch_sizes": INT64, "drop_remainder": BOOL},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Rebatches],
     builder="data.rebatch_dataset",
 )
 def rebatch_dataset(c: RuleContext) -> TensorType:

@@ -21,6 +21,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 )
 from graphdsl.ops_defs.mistakes import Mistake, Severity
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import PassesOn, RandomSource, Repeats, Shuffles
 from graphdsl.ops_defs.types import HandleType, TensorType
 
 LEAKING_SPLIT = Mistake(
@@ -69,14 +70,24 @@ def check_passes(count: int | None) -> None:
 
 
 @dataset_op(
-    "ShuffleDataset", inputs={**_BUFFERED, **_SEEDS}, attrs=_RESHUFFLE, effect=Effect.MUTATES
+    "ShuffleDataset",
+    inputs={**_BUFFERED, **_SEEDS},
+    attrs=_RESHUFFLE,
+    effect=Effect.MUTATES,
+    traits=[Shuffles, PassesOn],
 )
-@dataset_op("ShuffleDatasetV2", inputs={**_BUFFERED, **_GENERATOR}, effect=Effect.MUTATES)
+@dataset_op(
+    "ShuffleDatasetV2",
+    inputs={**_BUFFERED, **_GENERATOR},
+    effect=Effect.MUTATES,
+    traits=[Shuffles, PassesOn],
+)
 @dataset_op(
     "ShuffleDatasetV3",
     inputs={**_BUFFERED, **_SEEDS, **_GENERATOR},
     attrs=_RESHUFFLE,
     effect=Effect.MUTATES,
+    traits=[Shuffles, PassesOn],
     builder="data.shuffle_dataset",
 )
 def shuffle_dataset(c: RuleContext) -> TensorType:
@@ -95,12 +106,14 @@ def shuffle_dataset(c: RuleContext) -> TensorType:
     inputs={**_BUFFERED, **_SEEDS, "count": INT64},
     attrs=_RESHUFFLE,
     effect=Effect.MUTATES,
+    traits=[Shuffles, Repeats],
 )
 @dataset_op(
     "ShuffleAndRepeatDatasetV2",
     inputs={**_BUFFERED, **_SEEDS, "count": INT64, **_GENERATOR},
     attrs=_RESHUFFLE,
     effect=Effect.MUTATES,
+    traits=[Shuffles, Repeats],
     builder="data.shuffle_and_repeat_dataset",
 )
 def shuffle_and_repeat_dataset(c: RuleContext) -> TensorType:
@@ -112,13 +125,18 @@ def shuffle_and_repeat_dataset(c: RuleContext) -> TensorType:
 
 
 @dataset_op(
-    "RandomDataset", inputs=_SEEDS, effect=Effect.MUTATES, aliases=["ExperimentalRandomDataset"]
+    "RandomDataset",
+    inputs=_SEEDS,
+    effect=Effect.MUTATES,
+    traits=[RandomSource],
+    aliases=["ExperimentalRandomDataset"],
 )
 @dataset_op(
     "RandomDatasetV2",
     inputs={**_SEEDS, **_GENERATOR},
     attrs={"rerandomize_each_iteration": Bool(False)},
     effect=Effect.MUTATES,
+    traits=[RandomSource],
     builder="data.random_dataset",
 )
 def random_dataset(c: RuleContext) -> TensorType:

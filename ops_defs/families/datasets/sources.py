@@ -18,6 +18,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
 )
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.traits import Source
 from graphdsl.ops_defs.types import TensorType, show
 
 
@@ -31,6 +32,7 @@ def range_length(start: int, stop: int, step: int) -> int:
     "RangeDataset",
     inputs={"start": INT64, "stop": INT64, "step": INT64},
     attrs={"replicate_on_split": Bool(False)},
+    traits=[Source],
     builder="data.range_dataset",
 )
 def range_dataset(c: RuleContext) -> TensorType:
@@ -52,6 +54,7 @@ _COMPONENT_ATTRS = {
     "TensorDataset",
     inputs={"components": "Toutput_types"},
     common=_COMPONENT_ATTRS,
+    traits=[Source],
     builder="data.tensor_dataset",
 )
 def tensor_dataset(c: RuleContext) -> TensorType:
@@ -64,6 +67,7 @@ def tensor_dataset(c: RuleContext) -> TensorType:
     inputs={"components": "Toutput_types"},
     attrs={"is_files": Bool(False), "replicate_on_split": Bool(False)},
     common=_COMPONENT_ATTRS,
+    traits=[Source],
     builder="data.tensor_slice_dataset",
 )
 def tensor_slice_dataset(c: RuleContext) -> TensorType:
@@ -80,6 +84,7 @@ def tensor_slice_dataset(c: RuleContext) -> TensorType:
     "ListDataset",
     inputs={"tensors": "Tinput_types"},
     attrs={"Tinput_types": TypeList(minimum=1)},
+    traits=[Source],
     builder="data.list_dataset",
 )
 def list_dataset(c: RuleContext) -> TensorType:
@@ -119,6 +124,7 @@ def sparse_rank(indices: Shape, values: Shape, dense_shape: Shape) -> Dim:
     inputs={"indices": INT64, "values": "Tvalues", "dense_shape": INT64},
     attrs={"Tvalues": Type()},
     common={},
+    traits=[Source],
     builder="data.sparse_tensor_slice_dataset",
 )
 def sparse_tensor_slice_dataset(c: RuleContext) -> TensorType:

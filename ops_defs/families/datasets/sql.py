@@ -8,6 +8,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.dtypes import BOOL, FLOAT64, SIGNED, STRING, UINT8, UINT16
 from graphdsl.ops_defs.families.datasets.handles import dataset_op, declared_dataset
 from graphdsl.ops_defs.shapes import SCALAR
+from graphdsl.ops_defs.traits import ReadsFiles, Source
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -27,6 +28,7 @@ def check_driver(name: bytes | None) -> None:
         ),
         "output_shapes": ShapeList(DERIVED, minimum=1),
     },
+    traits=[Source, ReadsFiles("data_source_name")],
     builder="data.sql_dataset",
     aliases=["ExperimentalSqlDataset"],
 )

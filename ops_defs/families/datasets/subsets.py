@@ -17,6 +17,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     same_elements,
 )
 from graphdsl.ops_defs.families.datasets.maps import FUNCTION_INPUTS, filter_dataset
+from graphdsl.ops_defs.traits import Drops, EndsEarly, Filters, KeepsOrder, Slices
 from graphdsl.ops_defs.types import TensorType, show
 
 # As a number of shards, it leaves the choice to one of TensorFlow's distribution strategies.
@@ -51,6 +52,7 @@ def count_in_shard(available: int, shards: int, index: int, turn: int = 1) -> in
     "ShardDataset",
     inputs={"input_dataset": VARIANT, "num_shards": INT64, "index": INT64},
     attrs={"require_non_empty": Bool(False)},
+    traits=[KeepsOrder, Slices],
     builder="data.shard_dataset",
 )
 def shard_dataset(c: RuleContext) -> TensorType:
@@ -76,6 +78,7 @@ def check_comparable(dtypes: Sequence[DType[Any]]) -> None:
 @dataset_op(
     "UniqueDataset",
     inputs={"input_dataset": VARIANT},
+    traits=[KeepsOrder, Drops],
     builder="data.unique_dataset",
     aliases=["ExperimentalUniqueDataset"],
 )
@@ -92,6 +95,7 @@ def unique_dataset(c: RuleContext) -> TensorType:
     inputs={"input_dataset": VARIANT},
     attrs={"log_warning": Bool(False)},
     common=ELEMENT_ATTRS,
+    traits=[KeepsOrder, Filters],
     builder="data.ignore_errors_dataset",
     aliases=["ExperimentalIgnoreErrorsDataset"],
 )
@@ -104,6 +108,7 @@ def ignore_errors_dataset(c: RuleContext) -> TensorType:
     "TakeWhileDataset",
     inputs=FUNCTION_INPUTS,
     attrs={"predicate": Func(), "Targuments": TypeList()},
+    traits=[KeepsOrder, Drops, EndsEarly],
     builder="data.take_while_dataset",
     aliases=["ExperimentalTakeWhileDataset"],
 )

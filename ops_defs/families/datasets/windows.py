@@ -20,6 +20,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     source_of,
 )
 from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.traits import Groups, KeepsOrder, Source
 from graphdsl.ops_defs.types import TensorType, show
 
 
@@ -50,6 +51,7 @@ def window_count(count: int, span: int, shift: int, drop_remainder: bool) -> int
         "stride": INT64,
         "drop_remainder": BOOL,
     },
+    traits=[KeepsOrder, Groups],
     builder="data.window_dataset",
 )
 def window_dataset(c: RuleContext) -> TensorType:
@@ -76,6 +78,7 @@ def window_dataset(c: RuleContext) -> TensorType:
     inputs={"inputs": "Tinputs"},
     attrs={"Tinputs": TypeList(minimum=1)},
     common=ELEMENT_ATTRS,
+    traits=[Source],
     builder="data.window_op",
 )
 def window_op(c: RuleContext) -> TensorType:

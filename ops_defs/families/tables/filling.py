@@ -30,6 +30,7 @@ from graphdsl.ops_defs.families.tables.handles import (
 )
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.traits import ReadsFiles, ReadsToEnd
 from graphdsl.ops_defs.types import show
 
 NOT_INITIALIZABLE = Mistake(
@@ -136,6 +137,7 @@ def initialize_table(c: RuleContext) -> None:
         "delimiter": String(b"\t"),
         "offset": Int(0),
     },
+    traits=[ReadsFiles("filename")],
     builder="lookup.initialize_table_from_text_file",
 )
 def initialize_table_from_text_file(c: RuleContext) -> None:
@@ -165,6 +167,7 @@ def initialize_table_from_text_file(c: RuleContext) -> None:
     "InitializeTableFromDataset",
     inputs={"table_handle": RESOURCE, "dataset": VARIANT},
     effect=Effect.MUTATES,
+    traits=[ReadsToEnd],
     builder="lookup.initialize_table_from_dataset",
 )
 def initialize_table_from_dataset(c: RuleContext) -> None:

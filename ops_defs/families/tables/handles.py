@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from functools import partial
 from typing import Any, ClassVar
 
 import attrs
@@ -15,6 +16,7 @@ from graphdsl.ops_defs.dtypes import RESOURCE, STRING, DType
 from graphdsl.ops_defs.families.lists.handles import ListType
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.traits import Trait
 from graphdsl.ops_defs.types import HandleType, dtypes_agree
 
 TABLE_DTYPES = Mistake(
@@ -127,6 +129,7 @@ def table_op(
     outputs: Mapping[str, Arg] | None = None,
     attrs: Mapping[str, AttrSpec] | None = None,
     effect: Effect = Effect.MUTATES,
+    traits: Sequence[Trait | type[Trait]] = (),
     builder: str,
 ) -> Callable[[RuleT], RuleT]:
     """Declares both forms of an op on a table: `name` takes a string handle, its V2 a resource.
@@ -137,10 +140,9 @@ def table_op(
     def declare(rule: RuleT) -> RuleT:
         older = {"table_handle": Ref(STRING), **(inputs or {})}
         newer = {"table_handle": RESOURCE, **(inputs or {})}
-        op(name, inputs=older, outputs=outputs, attrs=attrs, effect=Effect.MUTATES)(rule)
-        return op(
-            f"{name}V2", inputs=newer, outputs=outputs, attrs=attrs, effect=effect, builder=builder
-        )(rule)
+        form = partial(op, outputs=outputs, attrs=attrs, traits=traits)
+        form(name, inputs=older, effect=Effect.MUTATES)(rule)
+        return form(f"{name}V2", inputs=newer, effect=effect, builder=builder)(rule)
 
     return declare
 

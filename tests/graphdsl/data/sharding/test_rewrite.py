@@ -232,3 +232,12 @@ def test_bad_numbers(ops, arguments):
 def test_the_tables_name_declared_ops():
     tables = [each for each in vars(kinds).values() if isinstance(each, frozenset)]
     assert all(declared_ops()[name].name == name for name in chain(*tables))
+
+
+@pytest.mark.parametrize(("offsets", "first"), [([], 7), ([0, 17, 0], 8)])
+def test_the_second_form_of_a_record_reader_is_split_by_file(ops, files, offsets, first):
+    inputs = [list(map(str, files)), "", 0, np.array(offsets, np.int64)]
+    handle = ops.scope.builder.add(ops.scope, "TFRecordDatasetV2", inputs, {}).output
+    share = gd.Dataset(handle).auto_shard(2, 1)
+    files[0].unlink()
+    assert list(map(int, share)) == list(range(first, 17))
