@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from numbers import Integral
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from graphdsl.building.operands import Operand, OperandUseError, Operation
 from graphdsl.building.scope import Scope
@@ -29,22 +29,18 @@ from graphdsl.ops_defs.shapes import SCALAR
 from graphdsl.ops_defs.types import TensorType, Types, show
 from graphdsl.values.specs import CompositeOperand, TensorSpec
 
-Parameters = ParamSpec("Parameters")
-ResultT = TypeVar("ResultT")
-OwnerT = TypeVar("OwnerT")
+MethodT = TypeVar("MethodT", bound=Callable[..., Any])
 
 
-def all_or_nothing(
-    method: Callable[Concatenate[OwnerT, Parameters], ResultT],
-) -> Callable[Concatenate[OwnerT, Parameters], ResultT]:
+def all_or_nothing(method: MethodT) -> MethodT:
     """A mistake in a method of a dataset or a group leaves the graph as it was."""
 
     @wraps(method)
-    def guarded(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> ResultT:
+    def guarded(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         with self.scope.builder.transaction():
             return method(self, *args, **kwargs)
 
-    return guarded
+    return cast("MethodT", guarded)
 
 
 def whole_number(value: Any, what: str, least: int) -> int:

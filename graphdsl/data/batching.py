@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from graphdsl.building.operands import Operand
 from graphdsl.data import elements
-from graphdsl.data.base import DatasetBase, all_or_nothing
+from graphdsl.data.base import all_or_nothing
 from graphdsl.data.functions import ElementFunction, with_dtypes
+from graphdsl.data.hints import ElementT, ResultT
 from graphdsl.data.mapping import Applying, expect_dataset
 from graphdsl.data.selecting import Count
 from graphdsl.ops_defs import nest
@@ -22,8 +23,11 @@ from graphdsl.values.ragged import RaggedSpec
 from graphdsl.values.sparse import SparseSpec
 from graphdsl.values.specs import Spec, TensorSpec, as_symbolic, spec_of
 
+if TYPE_CHECKING:
+    from graphdsl.data.dataset import Dataset
 
-class Batching(Applying):
+
+class Batching(Applying[ElementT]):
     def _batched_spec(self, size: Count, drop_remainder: Any) -> Any:
         known = size if drop_remainder is True and isinstance(size, int) else None
         return nest.map_leaves(lambda spec: spec.batched(known), self.element_spec)
@@ -93,14 +97,14 @@ class Batching(Applying):
         drop_remainder: bool = False,
         row_splits_dtype: DType[Any] = INT64,
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset:
         """Like `batch`, with a ragged value for each component whose shape is not fully known."""
         specs = nest.map_leaves(lambda spec: _as_ragged(spec, row_splits_dtype), self.element_spec)
-        encoded = self._reencoded(specs, lambda spec, leaf: spec.encode(self._ops, leaf))
+        encoded = self._open._reencoded(specs, lambda spec, leaf: spec.encode(self._ops, leaf))
         return encoded.batch(batch_size, drop_remainder, name=name)
 
     @all_or_nothing
-    def sparse_batch(self, batch_size: Count, row_shape: Any, name: str | None = None) -> Self:
+    def sparse_batch(self, batch_size: Count, row_shape: Any, name: str | None = None) -> Dataset:
         """Joins dense elements of different sizes, within `row_shape`, into one sparse value."""
         if not isinstance(self.element_spec, TensorSpec):
             raise InvalidArgumentError(
@@ -111,7 +115,7 @@ class Batching(Applying):
         row = as_shape(rows.tolist()) if is_fixed else Shape.of_rank(self.element_spec.shape.rank)
         spec = SparseSpec(self.element_spec.dtype, row.prepend(None))
         attrs: dict[str, Any] = {"output_types": [VARIANT], "output_shapes": [None]}
-        return self._then(
+        return self._open._then(
             "DenseToSparseBatchDataset", batch_size, rows, spec=spec, name=name, **attrs
         )
 
@@ -121,15 +125,15 @@ class Batching(Applying):
         def reencode(*element: Any) -> Any:
             return tuple(map(encode, nest.flatten(specs), nest.flatten(element)))
 
-        return self._derived(self.map(reencode).handle, specs)
+        return self._derived(self._open.map(reencode).handle, specs)
 
     @all_or_nothing
-    def unbatch(self, name: str | None = None) -> Self:
+    def unbatch(self, name: str | None = None) -> Dataset:
         """One element for each row. All components must have equally many."""
         spec = nest.map_leaves(lambda each: each.unbatched(), self.element_spec)
-        rows = self
+        rows = self._open
         if not elements.is_dense(spec):
-            rows = self._reencoded(
+            rows = rows._reencoded(
                 self.element_spec, lambda _, leaf: spec_of(leaf).encode_rows(self._ops, leaf)
             )
         return rows._then("UnbatchDataset", spec=spec, name=name)
@@ -137,7 +141,7 @@ class Batching(Applying):
     @all_or_nothing
     def rebatch(
         self, batch_size: int | Sequence[int], drop_remainder: bool = False, name: str | None = None
-    ) -> Self:
+    ) -> Dataset[ElementT]:
         """Cuts the rows of the batches into batches of another size, or of these sizes in turn."""
         sizes = list(batch_size) if isinstance(batch_size, Sequence) else [batch_size]
         if not elements.is_dense(self.element_spec):
@@ -145,7 +149,7 @@ class Batching(Applying):
                 raise InvalidArgumentError("sparse and ragged components take one batch size")
             return self.unbatch().batch(sizes[0], drop_remainder, name=name)
         spec = nest.map_leaves(lambda each: each.unbatched().batched(None), self.element_spec)
-        return self._then("RebatchDatasetV2", sizes, drop_remainder, spec=spec, name=name)
+        return self._open._then("RebatchDatasetV2", sizes, drop_remainder, spec=spec, name=name)
 
     @all_or_nothing
     def window(
@@ -155,24 +159,24 @@ class Batching(Applying):
         stride: Count = 1,
         drop_remainder: bool = False,
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset:
         """Each component becomes a dataset of `size` of its values, `stride` apart.
 
         A window starts every `shift` elements, by default where the last one ended.
         """
         spec = nest.map_leaves(elements.DatasetSpec, self.element_spec)
         steps = size if shift is None else shift, stride
-        return self._then("WindowDataset", size, *steps, drop_remainder, spec=spec, name=name)
+        return self._open._then("WindowDataset", size, *steps, drop_remainder, spec=spec, name=name)
 
     @all_or_nothing
     def group_by_window(
         self,
         key_func: Callable[..., Any],
-        reduce_func: Callable[[Any, Any], DatasetBase],
+        reduce_func: Callable[[Any, Dataset[ElementT]], Dataset[ResultT]],
         window_size: Count | None = None,
         window_size_func: Callable[[Any], Any] | None = None,
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset[ResultT]:
         """Gathers elements by an int64 key, and gives those of `reduce_func(key, window)`."""
         if (window_size is None) == (window_size_func is None):
             raise InvalidArgumentError("give either window_size or window_size_func")
@@ -200,9 +204,9 @@ class Batching(Applying):
 
     def _grouped(
         self, op: str, functions: Mapping[str, ElementFunction], spec: Any, name: str | None
-    ) -> Self:
+    ) -> Dataset:
         attrs = {attr: function.reference for attr, function in functions.items()}
-        return self._then(
+        return self._open._then(
             op,
             *[function.captured for function in functions.values()],
             spec=spec,
@@ -224,7 +228,7 @@ class Batching(Applying):
         no_padding: bool = False,
         drop_remainder: bool = False,
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset[ElementT]:
         """Batches elements of similar length. A bucket holds the lengths below its boundary."""
         if len(bucket_batch_sizes) != len(bucket_boundaries) + 1:
             raise InvalidArgumentError(
@@ -241,7 +245,7 @@ class Batching(Applying):
             length = ops.cast(element_length_func(*element), INT64)
             return ops.math.reduce_sum(ops.cast(length >= boundaries, INT64))
 
-        def batch(key: Operand[Any], window: Self) -> Self:
+        def batch(key: Operand[Any], window: Dataset[ElementT]) -> Dataset[ElementT]:
             if no_padding:
                 return window.batch(ops.gather(sizes, key), drop_remainder)
             shapes = padded_shapes

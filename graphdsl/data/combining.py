@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
+from graphdsl.building.operands import Operand
 from graphdsl.data import elements, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
+from graphdsl.data.hints import ElementT, ResultT
 from graphdsl.data.selecting import Count, Selecting
 from graphdsl.ops_defs import nest
+from graphdsl.ops_defs.dtypes import TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -18,7 +21,18 @@ if TYPE_CHECKING:
 DatasetT = TypeVar("DatasetT", bound=DatasetBase)
 
 
-class Combining(Selecting):
+class Combining(Selecting, Generic[ElementT]):
+    @property
+    def _open(self) -> Dataset:
+        """This dataset, typed for a method that gives elements of another type."""
+        return cast("Dataset", self)
+
+    @overload
+    def zip(
+        self, other: Dataset[ResultT], /, *, name: str | None = None
+    ) -> Dataset[tuple[ElementT, ResultT]]: ...
+    @overload
+    def zip(self: Any, *others: Any, name: str | None = None) -> Dataset: ...
     def zip(self: Any, *others: Any, name: str | None = None) -> Dataset:
         """One element of each dataset at a time, until the shortest ends.
 
@@ -35,9 +49,13 @@ class Combining(Selecting):
         return self._derived(added.output, spec, [dataset])
 
     @all_or_nothing
-    def enumerate(self, start: Count = 0, name: str | None = None) -> Self:
+    def enumerate(
+        self, start: Count = 0, name: str | None = None
+    ) -> Dataset[tuple[Operand[TInt64], ElementT]]:
         """Pairs of an int64 count and an element."""
-        return zip_datasets((sources.counter(type(self), self._ops, start), self), name, like=self)
+        return zip_datasets(
+            (sources.counter(type(self), self._ops, start), self), name, like=self._open
+        )
 
 
 def expect_datasets(datasets: Sequence[Any]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand, Operation
@@ -13,6 +13,7 @@ from graphdsl.data.base import all_or_nothing
 from graphdsl.data.batching import Batching
 from graphdsl.data.combining import choose, expect_datasets
 from graphdsl.data.functions import ElementFunction, step_function
+from graphdsl.data.hints import ElementT
 from graphdsl.data.sampling import sample
 from graphdsl.data.selecting import Count
 from graphdsl.dense_ops.ops import DenseOps
@@ -20,10 +21,11 @@ from graphdsl.ops_defs.dtypes import INT64, TInt64, TString
 from graphdsl.values.specs import TensorSpec
 
 
-class Dataset(Batching):
+class Dataset(Batching[ElementT]):
     """A sequence of elements, with tf.data's methods. `ops.data` makes the sources.
 
     Each method adds its nodes at once and checks them. Each `iter(dataset)` is the next epoch.
+    In `Dataset[E]`, `E` is the type of an element as callbacks get it, such as `Operand[TString]`.
 
     Attributes:
         element_spec: the type of an element, nested as the element is.
@@ -36,20 +38,27 @@ class Dataset(Batching):
         return self._add("DatasetCardinality", [self.handle]).output
 
     @all_or_nothing
-    def get_single_element(self, name: str | None = None) -> Any:
+    def get_single_element(self, name: str | None = None) -> ElementT:
         """The operands of the only element."""
         added = self._add("DatasetToSingleElement", [self.handle], name=name)
-        return elements.decode(self._ops, self.element_spec, added.outputs)
+        return self._element_of(added)
 
     @all_or_nothing
-    def at(self, index: Count, name: str | None = None) -> Any:
+    def at(self, index: Count, name: str | None = None) -> ElementT:
         """The operands of one element, where every stage allows random access."""
         added = self._add("GetElementAtIndex", [self.handle, index], name=name)
-        return elements.decode(self._ops, self.element_spec, added.outputs)
+        return self._element_of(added)
+
+    def _element_of(self, added: Operation) -> ElementT:
+        element: ElementT = elements.decode(self._ops, self.element_spec, added.outputs)
+        return element
 
     @all_or_nothing
     def reduce(
-        self, initial_state: Any, reduce_func: Callable[[Any, Any], Any], name: str | None = None
+        self,
+        initial_state: Any,
+        reduce_func: Callable[[Any, ElementT], Any],
+        name: str | None = None,
     ) -> Any:
         """The operands of the last `state = reduce_func(state, element)`."""
         state = elements.as_element(self._ops, initial_state)
@@ -66,10 +75,10 @@ class Dataset(Batching):
         self,
         key_func: Callable[..., Any],
         init_func: Callable[[Any], Any],
-        reduce_func: Callable[[Any, Any], Any],
+        reduce_func: Callable[[Any, ElementT], Any],
         finalize_func: Callable[..., Any] = lambda *state: state if len(state) > 1 else state[0],
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset:
         """One element for each int64 key, in the keys' order: the reduction of its elements."""
         key = self._function("key", key_func, self._as_key)
         start = ElementFunction(self.scope, "init", init_func, (TensorSpec(INT64),))

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Never, Self, overload
 
 from graphdsl.data import elements, python, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.combining import Combining
 from graphdsl.data.functions import ElementFunction, step_function, with_dtypes
+from graphdsl.data.hints import ElementT, Members, NamedMembers, ResultT, Untyped, Verdict
 from graphdsl.data.selecting import AUTOTUNE, Count
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import BOOL
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.values.specs import TensorSpec
+from graphdsl.values.typed_records import RecordT, picked
+
+if TYPE_CHECKING:
+    from graphdsl.data.dataset import Dataset
 
 _DETERMINISTIC = {None: "default", True: "true", False: "false"}
 
@@ -24,9 +29,41 @@ def expect_dataset(returned: Any) -> Any:
     return returned
 
 
-class Applying(Combining):
+class Applying(Combining[ElementT]):
     """Each callback is traced once. It takes a tuple's members as separate arguments."""
 
+    @overload
+    def map(
+        self: Applying[Never],
+        map_func: Callable[..., ResultT | Untyped],
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def map(
+        self: Applying[NamedMembers],
+        map_func: Callable[[ElementT], ResultT | Untyped],
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def map(
+        self: Applying[tuple[*Members]],
+        map_func: Callable[[*Members], ResultT | Untyped],
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def map(
+        self,
+        map_func: Callable[[ElementT], ResultT | Untyped],
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
     @all_or_nothing
     def map(
         self,
@@ -34,7 +71,7 @@ class Applying(Combining):
         num_parallel_calls: Count | None = None,
         deterministic: bool | None = None,
         name: str | None = None,
-    ) -> Self:
+    ) -> Any:
         """What `map_func` returns for each element. The two options are hints: order is kept."""
         function = self._function("map", map_func)
         common = {"f": function.reference, "preserve_cardinality": True}
@@ -50,6 +87,18 @@ class Applying(Combining):
         return self._derived(added.output, function.result_spec)
 
     @all_or_nothing
+    def as_record(self, record: type[RecordT], name: str | None = None) -> Dataset[RecordT]:
+        """The fields that a `NamedTuple` or `TypedDict` declares, from dicts such as a CSV's rows.
+
+        Their kinds and dtypes are checked now, and mypy knows them from here on.
+        """
+
+        def pick_fields(*element: Any) -> Any:
+            return picked(record, element[0] if len(element) == 1 else element)
+
+        return self._open.map(pick_fields, name=name)
+
+    @all_or_nothing
     def map_python(
         self,
         map_func: Callable[..., Any],
@@ -58,7 +107,7 @@ class Applying(Combining):
         num_parallel_calls: int | None = None,
         seed: int | None = None,
         name: str | None = None,
-    ) -> Self:
+    ) -> Dataset:
         """What plain Python returns for the numpy values of each element.
 
         Args:
@@ -81,16 +130,56 @@ class Applying(Combining):
             inputs = nest.flatten_parts(arguments)
             return python.call(self._ops, callback, inputs, signature, threads)
 
-        mapped: Self = source.map(call_python, name=name)
+        mapped: Dataset = source.map(call_python, name=name)
         return mapped
 
+    @overload
+    def filter(
+        self: Applying[Never], predicate: Callable[..., Verdict], name: str | None = None
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def filter(
+        self: Applying[NamedMembers],
+        predicate: Callable[[ElementT], Verdict],
+        name: str | None = None,
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def filter(
+        self: Applying[tuple[*Members]],
+        predicate: Callable[[*Members], Verdict],
+        name: str | None = None,
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def filter(
+        self, predicate: Callable[[ElementT], Verdict], name: str | None = None
+    ) -> Dataset[ElementT]: ...
     @all_or_nothing
-    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Self:
+    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Any:
         """The elements for which `predicate` holds."""
         return self._with_predicate("FilterDataset", "filter", predicate, name)
 
+    @overload
+    def take_while(
+        self: Applying[Never], predicate: Callable[..., Verdict], name: str | None = None
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def take_while(
+        self: Applying[NamedMembers],
+        predicate: Callable[[ElementT], Verdict],
+        name: str | None = None,
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def take_while(
+        self: Applying[tuple[*Members]],
+        predicate: Callable[[*Members], Verdict],
+        name: str | None = None,
+    ) -> Dataset[ElementT]: ...
+    @overload
+    def take_while(
+        self, predicate: Callable[[ElementT], Verdict], name: str | None = None
+    ) -> Dataset[ElementT]: ...
     @all_or_nothing
-    def take_while(self, predicate: Callable[..., Any], name: str | None = None) -> Self:
+    def take_while(self, predicate: Callable[..., Any], name: str | None = None) -> Any:
         """The elements before the first for which `predicate` does not hold."""
         return self._with_predicate("TakeWhileDataset", "take_while", predicate, name)
 
@@ -105,12 +194,72 @@ class Applying(Combining):
             op, function.captured, name=name, functions=[function], predicate=function.reference
         )
 
+    @overload
+    def flat_map(
+        self: Applying[Never], map_func: Callable[..., Dataset[ResultT]], name: str | None = None
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def flat_map(
+        self: Applying[NamedMembers],
+        map_func: Callable[[ElementT], Dataset[ResultT]],
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def flat_map(
+        self: Applying[tuple[*Members]],
+        map_func: Callable[[*Members], Dataset[ResultT]],
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def flat_map(
+        self, map_func: Callable[[ElementT], Dataset[ResultT]], name: str | None = None
+    ) -> Dataset[ResultT]: ...
     @all_or_nothing
-    def flat_map(self, map_func: Callable[..., DatasetBase], name: str | None = None) -> Self:
+    def flat_map(self, map_func: Callable[..., DatasetBase], name: str | None = None) -> Any:
         """The elements of the dataset that `map_func` returns for each element, in turn."""
         function = self._function("flat_map", map_func, expect_dataset)
         return self._flattened("FlatMapDataset", function, name=name)
 
+    @overload
+    def interleave(
+        self: Applying[Never],
+        map_func: Callable[..., Dataset[ResultT]],
+        cycle_length: Count | None = None,
+        block_length: Count | None = None,
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def interleave(
+        self: Applying[NamedMembers],
+        map_func: Callable[[ElementT], Dataset[ResultT]],
+        cycle_length: Count | None = None,
+        block_length: Count | None = None,
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def interleave(
+        self: Applying[tuple[*Members]],
+        map_func: Callable[[*Members], Dataset[ResultT]],
+        cycle_length: Count | None = None,
+        block_length: Count | None = None,
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
+    @overload
+    def interleave(
+        self,
+        map_func: Callable[[ElementT], Dataset[ResultT]],
+        cycle_length: Count | None = None,
+        block_length: Count | None = None,
+        num_parallel_calls: Count | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset[ResultT]: ...
     @all_or_nothing
     def interleave(
         self,
@@ -120,7 +269,7 @@ class Applying(Combining):
         num_parallel_calls: Count | None = None,
         deterministic: bool | None = None,
         name: str | None = None,
-    ) -> Self:
+    ) -> Any:
         """Like `flat_map`, taking `block_length` elements in turn from `cycle_length` datasets.
 
         Without `cycle_length` the order depends on the number of cores, as it does in tf.data.
@@ -147,8 +296,8 @@ class Applying(Combining):
 
     @all_or_nothing
     def scan(
-        self, initial_state: Any, scan_func: Callable[[Any, Any], Any], name: str | None = None
-    ) -> Self:
+        self, initial_state: Any, scan_func: Callable[[Any, ElementT], Any], name: str | None = None
+    ) -> Dataset:
         """The outputs of `state, output = scan_func(state, element)`."""
         state = elements.as_element(self._ops, initial_state)
         function, _ = step_function(
@@ -159,7 +308,7 @@ class Applying(Combining):
             self.element_spec,
             has_output=True,
         )
-        return self._then(
+        return self._open._then(
             "ScanDataset",
             elements.encode(self._ops, state),
             function.captured,
@@ -170,6 +319,6 @@ class Applying(Combining):
             preserve_cardinality=True,
         )
 
-    def apply(self, transformation_func: Callable[[Self], Self]) -> Self:
+    def apply(self, transformation_func: Callable[[Self], ResultT]) -> ResultT:
         """`transformation_func(dataset)`, so that a chain of methods can go on."""
         return transformation_func(self)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, overload
 
 from graphdsl.building.hints import TextLike
-from graphdsl.building.operands import Operand
+from graphdsl.building.operands import Operand, T
 from graphdsl.data import combining, elements, python, sampling, sources
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.dataset import Dataset
@@ -14,7 +14,7 @@ from graphdsl.data.functions import ElementFunction
 from graphdsl.data.selecting import Count
 from graphdsl.groups.file_sources import FileSources
 from graphdsl.ops_defs import nest
-from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TString
+from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
 
@@ -22,6 +22,10 @@ from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
 class DataOps(FileSources):
     """The sources of a `Dataset`, and the raw dataset and iterator ops."""
 
+    @overload
+    def range(self, *args: Count) -> Dataset[Operand[TInt64]]: ...
+    @overload
+    def range(self, *args: Count, output_type: DType[T]) -> Dataset[Operand[T]]: ...
     @all_or_nothing
     def range(self, *args: Count, output_type: DType[Any] = INT64) -> Dataset:
         """The numbers of Python's `range` with these arguments."""
@@ -38,7 +42,7 @@ class DataOps(FileSources):
     @all_or_nothing
     def random(
         self, seed: Count | None = None, rerandomize_each_iteration: bool = False
-    ) -> Dataset:
+    ) -> Dataset[Operand[TInt64]]:
         """Random int64 values without end, which are tf.data's for a seed."""
         return sources.random(Dataset, self._ops, seed, rerandomize_each_iteration)
 

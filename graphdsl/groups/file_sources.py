@@ -67,7 +67,7 @@ class FileSources(DataBuilders, Group):
         *,
         on_corrupt: Literal["raise", "skip"] = "raise",
         compression_type: Text | None = None,
-    ) -> Dataset:
+    ) -> Dataset[Operand[TString]]:
         """The records of TFRecord files, plain or compressed, with their checksums verified.
 
         Args:
@@ -88,7 +88,7 @@ class FileSources(DataBuilders, Group):
     @all_or_nothing
     def from_text_lines(
         self, files: Files, *, encoding: str | None = None, compression_type: Text | None = None
-    ) -> Dataset:
+    ) -> Dataset[Operand[TString]]:
         """The lines of text files in UTF-8, without their line ends. An empty line is a line.
 
         Args:
@@ -182,7 +182,7 @@ class FileSources(DataBuilders, Group):
         footer_bytes: Count = 0,
         *,
         compression_type: Text | None = None,
-    ) -> Dataset:
+    ) -> Dataset[Operand[TString]]:
         """The records of `record_bytes` each that fill files between their header and footer."""
         sizes = header_bytes, record_bytes, footer_bytes, _BUFFER_BYTES
         return self._read(
@@ -193,7 +193,9 @@ class FileSources(DataBuilders, Group):
         )
 
     @all_or_nothing
-    def from_lmdb(self, databases: Paths | Operand[TString]) -> Dataset:
+    def from_lmdb(
+        self, databases: Paths | Operand[TString]
+    ) -> Dataset[tuple[Operand[TString], Operand[TString]]]:
         """The `(key, value)` pairs of LMDB databases, each named by its folder or its data file."""
         if isinstance(databases, Operand):
             return Dataset(self.lmdb_dataset(databases))
@@ -205,7 +207,7 @@ class FileSources(DataBuilders, Group):
         file_pattern: Paths | Operand[TString],
         shuffle: bool | None = None,
         seed: Count | None = None,
-    ) -> Dataset:
+    ) -> Dataset[Operand[TString]]:
         """The paths that match, shuffled anew for each epoch unless `shuffle` is False.
 
         A seed gives tf.data's order.

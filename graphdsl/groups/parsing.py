@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 
@@ -19,6 +19,16 @@ from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
 from graphdsl.values.features import Feature, Fixed, Ragged, Sparse
 from graphdsl.values.ragged import RaggedOperand
 from graphdsl.values.sparse import SparseOperand
+from graphdsl.values.typed_records import RecordT, features_of, filled
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    ContextT = TypeVar("ContextT", default=dict[str, Any])
+    ListsT = TypeVar("ListsT", default=dict[str, Any])
+
+Specs: TypeAlias = Mapping[str, Feature]
+Records: TypeAlias = Operand[TString] | TextLike
 
 _KINDS = {"sparse": Sparse, "dense": Fixed, "ragged": Ragged}
 _TYPED = ("context_sparse", "feature_list_sparse", "feature_list_dense")
@@ -27,7 +37,10 @@ _TYPED = ("context_sparse", "feature_list_sparse", "feature_list_dense")
 class _Specs:
     """A user's specs for one map of a record, as the parsing ops take them and give them back."""
 
-    def __init__(self, specs: Mapping[str, Feature] | None, prefix: str) -> None:
+    def __init__(self, specs: Specs | type | None, prefix: str) -> None:
+        self.record = specs if isinstance(specs, type) else None
+        if isinstance(specs, type):
+            specs = features_of(specs)
         if not isinstance(specs, Mapping | None):
             raise InvalidArgumentError(f"wanted a dict from keys to specs, found {specs!r:.80}")
         self.prefix = prefix
@@ -65,7 +78,7 @@ class _Specs:
             attrs["dense_shapes"] = [shape[1:] if is_padded(shape) else shape for shape in shapes]
         return {self.prefix + name: value for name, value in attrs.items()}
 
-    def results(self, outputs: Mapping[str, Any], records: Shape) -> dict[str, Any]:
+    def results(self, outputs: Mapping[str, Any], records: Shape) -> Any:
         def parts(*names: str) -> Any:
             return zip(*(outputs[self.prefix + name] for name in names), strict=True)
 
@@ -87,19 +100,22 @@ class _Specs:
             values, *splits = each
             splits = splits if records.rank else splits[1:]
             found[key] = RaggedOperand.nested(values, splits, shape) if splits else values
-        return {key: found[key] for key in self.all}
+        return filled(self.record, found) if self.record else {key: found[key] for key in self.all}
 
 
 class ParsingOps(IoBuilders):
     """The parsers of `ops.io` that take feature specs."""
 
-    def parse_features(
-        self, serialized: Operand[TString] | TextLike, specs: Mapping[str, Feature]
-    ) -> dict[str, Any]:
+    @overload
+    def parse_features(self, serialized: Records, specs: Specs) -> dict[str, Any]: ...
+    @overload
+    def parse_features(self, serialized: Records, specs: type[RecordT]) -> RecordT: ...
+    def parse_features(self, serialized: Records, specs: Specs | type) -> Any:
         """The features of one serialized Example, or of a vector of them, by key.
 
         `Fixed` gives an operand, `Sparse` a `SparseOperand`, and `Ragged` a `RaggedOperand` for a
-        batch and a plain vector for one record.
+        batch and a plain vector for one record. `specs` may also be a `NamedTuple` or `TypedDict`
+        class whose fields are annotated with those types; the result is then one of it.
         """
         with self.scope.builder.transaction():
             features = _Specs(specs, EXAMPLE)
@@ -110,12 +126,20 @@ class ParsingOps(IoBuilders):
             outputs = self._by_name("ParseExampleV2", inputs, features.attrs())
             return features.results(outputs, records.shape)
 
+    @overload
+    def parse_sequence_features(
+        self, serialized: Records, context: Specs | None = None, sequences: Specs | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]: ...
+    @overload
     def parse_sequence_features(
         self,
-        serialized: Operand[TString] | TextLike,
-        context: Mapping[str, Feature] | None = None,
-        sequences: Mapping[str, Feature] | None = None,
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        serialized: Records,
+        context: type[ContextT] | Specs | None = None,
+        sequences: type[ListsT] | Specs | None = None,
+    ) -> tuple[ContextT, ListsT]: ...
+    def parse_sequence_features(
+        self, serialized: Records, context: Any = None, sequences: Any = None
+    ) -> tuple[Any, Any]:
         """The context and the feature lists of one SequenceExample, or of a vector of them.
 
         A feature list has one more axis than a feature, for its steps. For a `Fixed` one, the shape
