@@ -159,3 +159,9 @@ def as_dtype(dtype: Any) -> DType[Any]:
     if found is None:
         raise InvalidArgumentError(f"wanted a dtype such as graphdsl.float32, found {dtype!r}")
     return found
+
+
+def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """The least and the greatest finite number of a real numpy dtype."""
+    bounds = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype)
+    return bounds.min, bounds.max

@@ -8,6 +8,7 @@ from functools import cached_property
 from graphdsl.building.scoped import Scoped
 from graphdsl.groups.data import DataOps
 from graphdsl.groups.io import IoOps
+from graphdsl.groups.linalg import LinalgOps
 from graphdsl.groups.lists import ListsOps
 from graphdsl.groups.lookup import LookupOps
 
@@ -20,6 +21,10 @@ class GroupAttributes(Scoped):
     @cached_property
     def io(self) -> IoOps:
         return IoOps(self.scope)
+
+    @cached_property
+    def linalg(self) -> LinalgOps:
+        return LinalgOps(self.scope)
 
     @cached_property
     def lists(self) -> ListsOps:

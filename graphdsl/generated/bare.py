@@ -7,13 +7,16 @@ from functools import cached_property
 
 from graphdsl.building.scoped import Scoped
 from graphdsl.generated.groups import (
+    AudioBuilders,
     DataBuilders,
     IoBuilders,
+    LinalgBuilders,
     ListsBuilders,
     LookupBuilders,
     MathBuilders,
     RaggedBuilders,
     RandomBuilders,
+    SignalBuilders,
     SparseBuilders,
     StringsBuilders,
 )
@@ -21,12 +24,20 @@ from graphdsl.generated.groups import (
 
 class BareGroups(Scoped):
     @cached_property
+    def audio(self) -> AudioBuilders:
+        return AudioBuilders(self.scope)
+
+    @cached_property
     def data(self) -> DataBuilders:
         return DataBuilders(self.scope)
 
     @cached_property
     def io(self) -> IoBuilders:
         return IoBuilders(self.scope)
+
+    @cached_property
+    def linalg(self) -> LinalgBuilders:
+        return LinalgBuilders(self.scope)
 
     @cached_property
     def lists(self) -> ListsBuilders:
@@ -47,6 +58,10 @@ class BareGroups(Scoped):
     @cached_property
     def random(self) -> RandomBuilders:
         return RandomBuilders(self.scope)
+
+    @cached_property
+    def signal(self) -> SignalBuilders:
+        return SignalBuilders(self.scope)
 
     @cached_property
     def sparse(self) -> SparseBuilders:

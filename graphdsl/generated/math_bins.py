@@ -15,7 +15,7 @@ from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.dtypes import DType, TFloat32, TInt32
 
 if TYPE_CHECKING:
-    from graphdsl.building.hints import IntT, IntU, NumberT
+    from graphdsl.building.hints import IntT, NumberT
 
 
 class TopKOutputs(NamedTuple):
@@ -24,6 +24,18 @@ class TopKOutputs(NamedTuple):
 
 
 class MathBuilders(Scoped):
+    def bincount(
+        self,
+        arr: Operand[TInt32] | IntLike,
+        size: Operand[TInt32] | IntLike,
+        weights: Operand[NumberT] | NumberLike,
+    ) -> Operand[NumberT]:
+        """How often each number below `size` occurs in a tensor of any rank.
+
+        Unless `weights` is empty, an entry counts as its weight.
+        """
+        return self._add("Bincount", [arr, size, weights], {}).output
+
     def boosted_trees_bucketize(
         self,
         float_values: Sequence[Operand[TFloat32] | NumberLike],
@@ -59,6 +71,22 @@ class MathBuilders(Scoped):
             "DenseBincount", [input, size, weights], {"binary_output": binary_output}
         ).output
 
+    def histogram_fixed_width(
+        self,
+        values: Operand[NumberT] | NumberLike,
+        value_range: Operand[NumberT] | NumberLike,
+        nbins: Operand[TInt32] | IntLike,
+        *,
+        dtype: DType[Any] = dtypes.INT32,
+    ) -> Operand[Any]:
+        """How many values fall into each of `nbins` equal parts of a range.
+
+        A value outside the range counts for the nearest part.
+        """
+        return self._add(
+            "HistogramFixedWidth", [values, value_range, nbins], {"dtype": dtype}
+        ).output
+
     def lower_bound(
         self,
         sorted_inputs: Operand[NumberT] | NumberLike,
@@ -86,17 +114,6 @@ class MathBuilders(Scoped):
                 "TopKV2", [input, k], {"sorted": sorted, "index_type": index_type}
             ).grouped_outputs()
         )
-
-    def unsorted_segment_sum(
-        self,
-        data: Operand[NumberT] | NumberLike,
-        segment_ids: Operand[IntT] | IntLike,
-        num_segments: Operand[IntU] | IntLike,
-    ) -> Operand[NumberT]:
-        """Row `i` is the sum of the slices of `data` whose id is `i`. A negative id drops its
-        slice.
-        """
-        return self._add("UnsortedSegmentSum", [data, segment_ids, num_segments], {}).output
 
     def upper_bound(
         self,

@@ -22,6 +22,14 @@ class MathBuilders(Scoped):
         """The absolute value."""
         return self._add("Abs", [x], {}).output
 
+    def acos(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The angle in radians whose cosine is `x`."""
+        return self._add("Acos", [x], {}).output
+
+    def acosh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The inverse of `cosh`."""
+        return self._add("Acosh", [x], {}).output
+
     def add(
         self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
     ) -> Operand[NumberT]:
@@ -31,6 +39,28 @@ class MathBuilders(Scoped):
     def add_n(self, inputs: Sequence[Operand[AnyT] | TensorLike]) -> Operand[AnyT]:
         """The sum of tensors that have one shape, or of tensor lists."""
         return self._add("AddN", [inputs], {}).output
+
+    def asin(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The angle in radians whose sine is `x`."""
+        return self._add("Asin", [x], {}).output
+
+    def asinh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The inverse of `sinh`."""
+        return self._add("Asinh", [x], {}).output
+
+    def atan(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The angle in radians whose tangent is `x`."""
+        return self._add("Atan", [x], {}).output
+
+    def atan2(
+        self, y: Operand[FloatT] | NumberLike, x: Operand[FloatT] | NumberLike
+    ) -> Operand[FloatT]:
+        """The angle of the point `(x, y)`, from -pi to pi."""
+        return self._add("Atan2", [y, x], {}).output
+
+    def atanh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The inverse of `tanh`."""
+        return self._add("Atanh", [x], {}).output
 
     def bitwise_and(self, x: Operand[IntT] | IntLike, y: Operand[IntT] | IntLike) -> Operand[IntT]:
         """The bits set in both."""
@@ -52,6 +82,10 @@ class MathBuilders(Scoped):
         """The cosine of an angle in radians."""
         return self._add("Cos", [x], {}).output
 
+    def cosh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The hyperbolic cosine."""
+        return self._add("Cosh", [x], {}).output
+
     def divide_no_nan(
         self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
     ) -> Operand[NumberT]:
@@ -69,6 +103,18 @@ class MathBuilders(Scoped):
         return self._add(
             "Equal", [x, y], {"incompatible_shape_error": incompatible_shape_error}
         ).output
+
+    def erf(self, x: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """Gauss's error function."""
+        return self._add("Erf", [x], {}).output
+
+    def erfc(self, x: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """`1 - erf(x)`, precise for a large `x` too."""
+        return self._add("Erfc", [x], {}).output
+
+    def erfinv(self, x: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """The inverse of `erf`."""
+        return self._add("Erfinv", [x], {}).output
 
     def exp(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """`e ** x`."""
@@ -138,6 +184,10 @@ class MathBuilders(Scoped):
         """`x <= y`."""
         return self._add("LessEqual", [x, y], {}).output
 
+    def lgamma(self, x: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """The logarithm of the gamma function's absolute value."""
+        return self._add("Lgamma", [x], {}).output
+
     def log(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """The natural logarithm."""
         return self._add("Log", [x], {}).output
@@ -179,6 +229,16 @@ class MathBuilders(Scoped):
     ) -> Operand[NumberT]:
         """`x * y`."""
         return self._add("Mul", [x, y], {}).output
+
+    def multiply_no_nan(
+        self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
+    ) -> Operand[NumberT]:
+        """`x * y`, or 0 where `y` is 0."""
+        return self._add("MulNoNan", [x, y], {}).output
+
+    def ndtri(self, x: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """The quantile `x` of the standard normal distribution."""
+        return self._add("Ndtri", [x], {}).output
 
     def negative(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """`-x`."""
@@ -240,6 +300,14 @@ class MathBuilders(Scoped):
         """The sine of an angle in radians."""
         return self._add("Sin", [x], {}).output
 
+    def sinh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The hyperbolic sine."""
+        return self._add("Sinh", [x], {}).output
+
+    def softplus(self, features: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """`log(1 + exp(features))`."""
+        return self._add("Softplus", [features], {}).output
+
     def sqrt(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """The square root."""
         return self._add("Sqrt", [x], {}).output
@@ -260,6 +328,10 @@ class MathBuilders(Scoped):
         """`x - y`."""
         return self._add("Sub", [x, y], {}).output
 
+    def tan(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
+        """The tangent of an angle in radians."""
+        return self._add("Tan", [x], {}).output
+
     def tanh(self, x: Operand[NumberT] | NumberLike) -> Operand[NumberT]:
         """The hyperbolic tangent."""
         return self._add("Tanh", [x], {}).output
@@ -275,3 +347,21 @@ class MathBuilders(Scoped):
     ) -> Operand[NumberT]:
         """What `truncate_div` leaves over, which has the sign of `x`."""
         return self._add("TruncateMod", [x, y], {}).output
+
+    def xdivy(
+        self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
+    ) -> Operand[NumberT]:
+        """`x / y`, or 0 where `x` is 0."""
+        return self._add("Xdivy", [x, y], {}).output
+
+    def xlog1py(
+        self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
+    ) -> Operand[NumberT]:
+        """`x * log1p(y)`, or 0 where `x` is 0."""
+        return self._add("Xlog1py", [x, y], {}).output
+
+    def xlogy(
+        self, x: Operand[NumberT] | NumberLike, y: Operand[NumberT] | NumberLike
+    ) -> Operand[NumberT]:
+        """`x * log(y)`, or 0 where `x` is 0."""
+        return self._add("Xlogy", [x, y], {}).output

@@ -46,6 +46,10 @@ class MathBuilders(Scoped):
         """Adds a vector along the last axis, or along axis 1 if `data_format` is `NCHW`."""
         return self._add("BiasAdd", [value, bias], {"data_format": data_format}).output
 
+    def log_softmax(self, logits: Operand[FloatT] | NumberLike) -> Operand[FloatT]:
+        """The logarithm of `softmax`, precise for small shares too."""
+        return self._add("LogSoftmax", [logits], {}).output
+
     def matmul(
         self,
         a: Operand[NumberT] | NumberLike,

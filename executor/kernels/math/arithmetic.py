@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
+from graphdsl.executor.native import special
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.tensors import Array, Tensor
 
@@ -43,6 +47,22 @@ def truncate_div(x: Array, y: Array) -> Tensor:
 
 def div_no_nan(x: Array, y: Array) -> Tensor:
     return np.where(y == 0, 0, x / y)
+
+
+def mul_no_nan(x: Array, y: Array) -> Tensor:
+    return np.where(y == 0, y, x * y)
+
+
+def xdivy(x: Array, y: Array) -> Tensor:
+    return np.where(x == 0, x, x / y)
+
+
+def xlogy(x: Array, y: Array) -> Tensor:
+    return mul_no_nan(np.log(y), x)
+
+
+def xlog1py(x: Array, y: Array) -> Tensor:
+    return mul_no_nan(np.log1p(y), x)
 
 
 def pow_integers(x: Array, y: Array) -> Tensor:
@@ -86,6 +106,30 @@ def sigmoid(x: Array) -> Tensor:
 
 def relu(x: Array) -> Tensor:
     return np.maximum(x, 0)
+
+
+def softplus(x: Array) -> Tensor:
+    return np.logaddexp(x, x.dtype.type(0))
+
+
+def in_doubles(overwrite: Callable[[Array], None]) -> Callable[[Array], Tensor]:
+    """A function of floats of any width, from a native loop that changes doubles in place."""
+
+    def run(x: Array) -> Tensor:
+        values = np.array(x, np.float64, order="C")
+        overwrite(values.reshape(-1))
+        return values.astype(x.dtype, copy=False)
+
+    return run
+
+
+ndtri = in_doubles(special.ndtri)
+
+
+def erfinv(x: Array) -> Tensor:
+    """By way of the quantile, so that it rounds as TensorFlow's does near 1."""
+    number = x.dtype.type
+    return ndtri(x * number(0.5) + number(0.5)) * number(math.sqrt(0.5))
 
 
 def clip(x: Array, low: Array, high: Array) -> Tensor:

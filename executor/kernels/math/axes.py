@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, join_columns
-from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.registry import Kernel
 from graphdsl.ops_defs.tensors import Tensor
 
@@ -49,5 +49,15 @@ def along_axes(run: Kernel, input: Batched, axes: Batched) -> Column | None:
     return on_stacks(input, lambda stack: run(stack, axes + (axes >= 0)))
 
 
-def along_last_axis(run: Kernel, input: Batched) -> Column | None:
-    return on_stacks(input, run) if element_shape(input) else None
+def along_last_axes(count: int) -> Kernel:
+    """The rule of an op that treats each vector or matrix at the end of its first input alone."""
+
+    def rule(run: Kernel, input: Batched, *others: Batched) -> Column | None:
+        rank = len(element_shape(input) or ())
+        if rank < count or not all(map(is_uniform, others)):
+            return None
+        if isinstance(input, Jagged) and rank > count:
+            return Jagged(run(input.values, *others), input.splits)
+        return on_stacks(input, lambda stack: run(stack, *others))
+
+    return rule

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -19,11 +20,10 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.math.bins import (
     bins_shape,
     bound_shape,
-    expect_segments,
-    segments_shape,
+    histogram_shape,
     top_shape,
 )
-from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.rows import row_ids, splits_of
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Array, numpy_dtype, scalar
 
@@ -79,18 +79,6 @@ kernel("LowerBound")(_bound("left"))
 kernel("UpperBound")(_bound("right"))
 
 
-@kernel("UnsortedSegmentSum")
-def _unsorted_segment_sum(data: Array, segment_ids: Array, num_segments: Array) -> Array:
-    count = scalar(num_segments, "num_segments")
-    segments_shape(Shape(data.shape), Shape(segment_ids.shape), count)
-    totals = np.zeros((count, *data.shape[segment_ids.ndim :]), data.dtype)
-    if data.size:
-        expect_segments(segment_ids, count)
-        kept = segment_ids >= 0
-        np.add.at(totals, segment_ids[kept], data[kept])
-    return totals
-
-
 @kernel("DenseBincount")
 def _dense_bincount(
     input: Array, size: Array, weights: Array, *, T: DType[Any], binary_output: bool
@@ -107,6 +95,52 @@ def _dense_bincount(
     else:
         np.add.at(bins, places, weights[kept] if weights.size else bins.dtype.type(1))
     return bins
+
+
+@kernel("Bincount")
+def _bincount(arr: Array, size: Array, weights: Array, *, T: DType[Any]) -> Array:
+    return _dense_bincount(arr.ravel(), size, weights.ravel(), T=T, binary_output=False)
+
+
+def _histogram_bins(values: Array, value_range: Array, nbins: Array) -> Array:
+    count = scalar(nbins, "nbins")
+    histogram_shape(Shape(value_range.shape), count)
+    low, high = value_range.astype(np.float64)
+    if not value_range[0] < value_range[1]:
+        raise InvalidArgumentError(f"value_range must rise, but is {value_range.tolist()}")
+    if count == 1:
+        return np.zeros(values.shape, np.int64)
+    if np.isnan(values).any():
+        raise InvalidArgumentError("values holds a NaN, which belongs to no bin")
+    places = (values.astype(np.float64).clip(low, high) - low) / (high / count - low / count)
+    bins: Array = np.fmin(places, count - 1).astype(np.int64)
+    return bins
+
+
+@kernel("HistogramFixedWidth")
+def _histogram(values: Array, value_range: Array, nbins: Array, *, dtype: DType[Any]) -> Array:
+    bins = _histogram_bins(values.ravel(), value_range, nbins)
+    return np.bincount(bins, minlength=nbins).astype(dtype.numpy)
+
+
+@block_rule("HistogramFixedWidth")
+def _histogram_on_block(
+    run: Kernel, values: Batched, value_range: Any, nbins: Any, *, dtype: DType[Any]
+) -> Column | None:
+    if not is_uniform([value_range, nbins]) or (rows := _flattened(values)) is None:
+        return None
+    bins = _histogram_bins(rows.values, value_range, nbins) + row_ids(rows.lengths) * nbins
+    counts = np.bincount(bins, minlength=len(rows) * int(nbins))
+    return Dense(counts.reshape(len(rows), -1).astype(dtype.numpy))
+
+
+def _flattened(column: Column) -> Jagged | None:
+    """Each element as a vector."""
+    is_scalar = isinstance(column, Dense) and not column.element_shape
+    rows = as_jagged(Dense(column.stacked()[:, np.newaxis]) if is_scalar else column)
+    if rows is None:
+        return None
+    return Jagged(rows.values.ravel(), rows.splits * math.prod(rows.values.shape[1:]))
 
 
 @block_rule("TopKV2")
@@ -153,16 +187,24 @@ def _boosted_trees_bucketize_on_block(
 def _dense_bincount_on_block(
     run: Kernel, input: Batched, size: Batched, weights: Batched
 ) -> Column | None:
+    ranks = {len(element_shape(each) or ()) for each in (input, weights)}
+    return _bincount_on_block(run, input, size, weights) if ranks == {1} else None
+
+
+@block_rule("Bincount")
+def _bincount_on_block(run: Kernel, arr: Batched, size: Batched, weights: Batched) -> Column | None:
     """Each element counts into its own stretch of one long vector of bins."""
-    if isinstance(weights, Column) or weights.size or element_shape(size) != ():
+    count = count_of([arr, size, weights])
+    numbers, shares = _flattened(as_column(arr, count)), _flattened(as_column(weights, count))
+    if numbers is None or shares is None or element_shape(size) != ():
         return None
-    count = count_of([input, size])
-    numbers, sizes = as_jagged(as_column(input, count)), as_column(size, count).stacked()
-    if numbers is None or numbers.values.ndim != 1:
-        return None
+    sizes = as_column(size, count).stacked()
     if min(sizes.min(), numbers.values.min(initial=0)) < 0:
+        return None
+    if shares.values.size and not np.array_equal(shares.splits, numbers.splits):
         return None
     splits, lengths = splits_of(sizes), numbers.lengths
     places = numbers.values + splits[:-1].repeat(lengths)
-    bins = Jagged(run(places[numbers.values < sizes.repeat(lengths)], splits[-1], weights), splits)
+    places[numbers.values >= sizes.repeat(lengths)] = splits[-1]  # past the last bin
+    bins = Jagged(run(places, splits[-1], shares.values), splits)
     return as_dense(bins) or bins

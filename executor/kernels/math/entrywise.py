@@ -13,6 +13,7 @@ from graphdsl.executor.blocks.columns import Column
 from graphdsl.executor.blocks.rules import Batched, broadcasting
 from graphdsl.executor.kernels.math import arithmetic
 from graphdsl.executor.kernels.math.axes import element_shape
+from graphdsl.executor.native import special
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import BOOL, STRING, DType
 from graphdsl.ops_defs.errors import UnimplementedError
@@ -35,6 +36,21 @@ _FUNCTIONS: dict[str, Kernel] = {
     "Log1p": np.log1p,
     "Sin": np.sin,
     "Cos": np.cos,
+    "Tan": np.tan,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
+    "Atan2": np.arctan2,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
+    "Erf": arithmetic.in_doubles(special.erf),
+    "Erfc": arithmetic.in_doubles(special.erfc),
+    "Erfinv": arithmetic.erfinv,
+    "Ndtri": arithmetic.ndtri,
+    "Lgamma": arithmetic.in_doubles(special.lgamma),
     "Tanh": np.tanh,
     "Sigmoid": arithmetic.sigmoid,
     "Floor": np.floor,
@@ -53,6 +69,10 @@ _FUNCTIONS: dict[str, Kernel] = {
     "Div": operator.truediv,
     "RealDiv": operator.truediv,
     "DivNoNan": arithmetic.div_no_nan,
+    "MulNoNan": arithmetic.mul_no_nan,
+    "Xdivy": arithmetic.xdivy,
+    "Xlogy": arithmetic.xlogy,
+    "Xlog1py": arithmetic.xlog1py,
     "FloorDiv": arithmetic.floor_div,
     "FloorMod": operator.mod,
     "TruncateDiv": arithmetic.truncate_div,
@@ -76,6 +96,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "Equal": operator.eq,
     "NotEqual": operator.ne,
     "Relu": arithmetic.relu,
+    "Softplus": arithmetic.softplus,
 }
 _FOR_INTEGERS: dict[str, Kernel] = {
     "Reciprocal": arithmetic.reciprocal_integers,

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, broadcasting, is_uniform
-from graphdsl.executor.kernels.math.axes import along_last_axis, element_shape, on_stacks
+from graphdsl.executor.kernels.math.axes import along_last_axes, element_shape, on_stacks
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import (
     DType,
@@ -50,14 +50,24 @@ def _bias_add(value: Array, bias: Array, *, data_format: bytes) -> Tensor:
     return value + bias.reshape(bias.shape + (1,) * trailing)
 
 
+def _below_greatest(logits: Array) -> Tensor:
+    Shape(logits.shape).with_rank_between(1, None, "logits")
+    return logits - logits.max(-1, keepdims=True, initial=-np.inf)
+
+
 @kernel("Softmax")
 def _softmax(logits: Array) -> Tensor:
-    Shape(logits.shape).with_rank_between(1, None, "logits")
-    weights = np.exp(logits - logits.max(-1, keepdims=True, initial=-np.inf))
+    weights = np.exp(_below_greatest(logits))
     return weights / weights.sum(-1, keepdims=True)
 
 
-block_rule("Softmax")(along_last_axis)
+@kernel("LogSoftmax")
+def _log_softmax(logits: Array) -> Tensor:
+    shifted = _below_greatest(logits)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+
+
+block_rule("Softmax", "LogSoftmax")(along_last_axes(1))
 
 
 @block_rule("MatMul")

@@ -14,21 +14,18 @@ from graphdsl.ops_defs.dtypes import (
     INDICES,
     INT16,
     INT32,
-    NUMBERS,
-    QUANTIZED,
     REALS,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.mistakes import Fault
-from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims
-from graphdsl.ops_defs.tensors import Array
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.traits import Entrywise, Folds
 
-_SMALL_INDICES = (INT16, *INDICES)
+SMALL_INDICES = (INT16, *INDICES)
 _COUNTABLE = (*INDICES, FLOAT32, FLOAT64)
 
 
-def _count(value: Dim, what: str) -> Dim:
+def expect_count(value: Dim, what: str) -> Dim:
     if value is not None and value < 0:
         raise InvalidArgumentError(f"{what} cannot be negative, but is {value}")
     return value
@@ -41,8 +38,8 @@ def _count(value: Dim, what: str) -> Dim:
     attrs={
         "sorted": Bool(True),
         "T": Type(allowed=REALS),
-        "Tk": Type(INT32, allowed=_SMALL_INDICES),
-        "index_type": Type(INT32, allowed=_SMALL_INDICES),
+        "Tk": Type(INT32, allowed=SMALL_INDICES),
+        "index_type": Type(INT32, allowed=SMALL_INDICES),
     },
     traits=[Folds],
     builder="math.top_k",
@@ -56,7 +53,7 @@ def top_k(c: RuleContext) -> list[Shape]:
 
 
 def top_shape(shape: Shape, k: Dim) -> Shape:
-    _count(k, "k")
+    expect_count(k, "k")
     size = shape.with_rank_between(1, None, "input")[-1]
     if k is not None and size is not None and size < k:
         raise ShapeError(f"k is {k}, but the last axis of shape {shape} has fewer entries")
@@ -130,41 +127,6 @@ _declare_bound("UpperBound", "math.upper_bound", "no greater")
 
 
 @op(
-    "UnsortedSegmentSum",
-    inputs={"data": "T", "segment_ids": "Tindices", "num_segments": "Tnumsegments"},
-    outputs={"output": "T"},
-    attrs={
-        "T": Type(allowed=NUMBERS + QUANTIZED),
-        "Tindices": Type(allowed=_SMALL_INDICES),
-        "Tnumsegments": Type(INT32, allowed=INDICES),
-    },
-    traits=[Folds],
-    builder="math.unsorted_segment_sum",
-)
-def unsorted_segment_sum(c: RuleContext) -> Shape:
-    """Row `i` is the sum of the slices of `data` whose id is `i`. A negative id drops its slice."""
-    count, ids = c.scalar("num_segments"), c.input("segment_ids").value
-    shape = segments_shape(c.shape("data"), c.shape("segment_ids"), count)
-    if count is not None and ids is not None and c.shape("data").size:
-        expect_segments(ids, count)
-    return shape
-
-
-def segments_shape(data: Shape, ids: Shape, count: Dim) -> Shape:
-    _count(count, "num_segments")
-    if ids.rank is None:
-        return UNKNOWN
-    if not data[: ids.rank].is_compatible_with(ids):
-        raise ShapeError(f"the shape of data, {data}, must start with that of segment_ids, {ids}")
-    return data[ids.rank :].prepend(count)
-
-
-def expect_segments(ids: Array, count: int) -> None:
-    if ids.size and ids.max() >= count:
-        raise InvalidArgumentError(f"segment_ids holds {ids.max()}, but num_segments is {count}")
-
-
-@op(
     "DenseBincount",
     inputs={"input": "Tidx", "size": "Tidx", "weights": "T"},
     outputs={"output": "T"},
@@ -185,7 +147,46 @@ def dense_bincount(c: RuleContext) -> Shape:
 
 
 def bins_shape(input: Shape, size: Dim, weights: Shape) -> Shape:
-    _count(size, "size")
+    expect_count(size, "size")
     if weights.size:
         input.merge(weights, "the shapes of input and of weights that are not empty")
     return input.with_rank_between(0, 2, "input")[:-1] + Shape([size])
+
+
+@op(
+    "Bincount",
+    inputs={"arr": INT32, "size": INT32, "weights": "T"},
+    outputs={"bins": "T"},
+    attrs={"T": Type(allowed=_COUNTABLE)},
+    traits=[Folds],
+    builder="math.bincount",
+)
+def bincount(c: RuleContext) -> Shape:
+    """How often each number below `size` occurs in a tensor of any rank.
+
+    Unless `weights` is empty, an entry counts as its weight.
+    """
+    return Shape([expect_count(c.scalar("size"), "size")])
+
+
+@op(
+    "HistogramFixedWidth",
+    inputs={"values": "T", "value_range": "T", "nbins": INT32},
+    outputs={"out": "dtype"},
+    attrs={"T": Type(allowed=_COUNTABLE), "dtype": Type(INT32, allowed=INDICES)},
+    traits=[Folds],
+    builder="math.histogram_fixed_width",
+)
+def histogram_fixed_width(c: RuleContext) -> Shape:
+    """How many values fall into each of `nbins` equal parts of a range.
+
+    A value outside the range counts for the nearest part.
+    """
+    return histogram_shape(c.shape("value_range"), c.scalar("nbins"))
+
+
+def histogram_shape(value_range: Shape, nbins: Dim) -> Shape:
+    value_range.merge(Shape([2]), "the shapes of value_range and of a pair")
+    if nbins is not None and nbins < 1:
+        raise InvalidArgumentError(f"nbins must be at least 1, but is {nbins}")
+    return Shape([nbins])

@@ -59,6 +59,20 @@ _UNARY = {
     "Log1p": _Row("log1p", _INEXACT, "`log(1 + x)`, precise for a small `x` too."),
     "Sin": _Row("sin", _INEXACT, "The sine of an angle in radians."),
     "Cos": _Row("cos", _INEXACT, "The cosine of an angle in radians."),
+    "Tan": _Row("tan", _INEXACT, "The tangent of an angle in radians."),
+    "Asin": _Row("asin", _INEXACT, "The angle in radians whose sine is `x`."),
+    "Acos": _Row("acos", _INEXACT, "The angle in radians whose cosine is `x`."),
+    "Atan": _Row("atan", _INEXACT, "The angle in radians whose tangent is `x`."),
+    "Sinh": _Row("sinh", _INEXACT, "The hyperbolic sine."),
+    "Cosh": _Row("cosh", _INEXACT, "The hyperbolic cosine."),
+    "Asinh": _Row("asinh", _INEXACT, "The inverse of `sinh`."),
+    "Acosh": _Row("acosh", _INEXACT, "The inverse of `cosh`."),
+    "Atanh": _Row("atanh", _INEXACT, "The inverse of `tanh`."),
+    "Erf": _Row("erf", FLOATS, "Gauss's error function."),
+    "Erfc": _Row("erfc", FLOATS, "`1 - erf(x)`, precise for a large `x` too."),
+    "Erfinv": _Row("erfinv", FLOATS, "The inverse of `erf`."),
+    "Ndtri": _Row("ndtri", FLOATS, "The quantile `x` of the standard normal distribution."),
+    "Lgamma": _Row("lgamma", FLOATS, "The logarithm of the gamma function's absolute value."),
     "Tanh": _Row("tanh", _INEXACT, "The hyperbolic tangent."),
     "Sigmoid": _Row("sigmoid", _INEXACT, "`1 / (1 + exp(-x))`."),
     "Floor": _Row("floor", FLOATS, "Rounds down."),
@@ -83,6 +97,10 @@ _BINARY = {
         "real_div", NUMBERS, "`x / y`, for floats. The operator `/` takes integers too."
     ),
     "DivNoNan": _Row("divide_no_nan", _INEXACT, "`x / y`, or 0 where `y` is 0."),
+    "MulNoNan": _Row("multiply_no_nan", _INEXACT, "`x * y`, or 0 where `y` is 0."),
+    "Xdivy": _Row("xdivy", _INEXACT, "`x / y`, or 0 where `x` is 0."),
+    "Xlogy": _Row("xlogy", _INEXACT, "`x * log(y)`, or 0 where `x` is 0."),
+    "Xlog1py": _Row("xlog1py", _INEXACT, "`x * log1p(y)`, or 0 where `x` is 0."),
     "FloorDiv": _Row(
         "floor_div", NUMBERS, "`x / y`, rounded down. An integer divisor of 0 is an error."
     ),
@@ -117,6 +135,11 @@ _BINARY_TESTS = {
     "GreaterEqual": _Row("greater_equal", REALS, "`x >= y`."),
     "LogicalAnd": _Row("logical_and", _BOOLS, "`x and y`."),
     "LogicalOr": _Row("logical_or", _BOOLS, "`x or y`."),
+}
+_ANGLES = {"Atan2": _Row("atan2", FLOATS, "The angle of the point `(x, y)`, from -pi to pi.")}
+_ACTIVATIONS = {
+    "Relu": _Row("relu", REALS + QUANTIZED[:1], "`maximum(features, 0)`."),
+    "Softplus": _Row("softplus", FLOATS, "`log(1 + exp(features))`."),
 }
 _EQUALITIES = {
     "Equal": _Row("equal", (), "`x == y`, for strings too."),
@@ -198,6 +221,8 @@ def _declare(
 _declare(_UNARY, unary, "x", "y")
 _declare(_UNARY_TESTS, unary, "x", "y", gives_bools=True)
 _declare(_BINARY, binary_arithmetic, "x y", "z")
+_declare(_ANGLES, binary, "y x", "z")
+_declare(_ACTIVATIONS, unary, "features", "activations")
 _declare(_BINARY_TESTS, binary, "x y", "z", gives_bools=True)
 _declare(_EQUALITIES, equality, "x y", "z", gives_bools=True, incompatible_shape_error=Bool(True))
 
@@ -219,17 +244,6 @@ def add_n(c: RuleContext) -> TensorType:
 
 def common_shape(shapes: Sequence[Shape]) -> Shape:
     return reduce(lambda a, b: a.merge(b, "the shapes of the inputs"), shapes)
-
-
-op(
-    "Relu",
-    inputs={"features": "T"},
-    outputs={"activations": "T"},
-    attrs={"T": Type(allowed=REALS + QUANTIZED[:1])},
-    traits=[Folds, Entrywise],
-    builder="math.relu",
-    doc="`maximum(features, 0)`.",
-)(unary)
 
 
 @op(

@@ -120,6 +120,15 @@ def biased_shape(value: Shape, bias: Shape, data_format: bytes) -> Shape:
     traits=[Folds],
     builder="math.softmax",
 )
+@op(
+    "LogSoftmax",
+    inputs={"logits": "T"},
+    outputs={"logsoftmax": "T"},
+    attrs={"T": Type(allowed=FLOATS)},
+    traits=[Folds],
+    builder="math.log_softmax",
+    doc="The logarithm of `softmax`, precise for small shares too.",
+)
 def softmax(c: RuleContext) -> Shape:
     """`exp(logits)`, scaled to sum to 1 along the last axis."""
     return c.expect_rank_between("logits", 1)
