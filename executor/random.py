@@ -13,11 +13,12 @@ from graphdsl.executor.native import philox
 from graphdsl.ops_defs.errors import InvalidArgumentError
 
 Positions = NDArray[np.int64]
+Samples = NDArray[np.uint32]
 
 _WORD = 2**64
 _BLOCK = 4  # samples for each value of the counter
 _SCRAMBLING_KEY = 0x02461E29_3EC8F720
-_RESERVED_PER_OUTPUT = 256 * _BLOCK  # how far each number of a stateful op moves its stream
+RESERVED_PER_OUTPUT = 256 * _BLOCK  # how far each number of most stateful ops moves their stream
 
 
 def resolve_seeds(seed: int, seed2: int) -> tuple[int, int]:
@@ -63,36 +64,41 @@ class RandomStream:
         self.drawn += int(count)
         return samples[skipped : skipped + count]
 
-    def reserve(self, outputs: int) -> RandomStream:
-        """The part of the stream for one run of RandomUniform or RandomUniformInt."""
-        part = attrs.evolve(self)
-        self.drawn += int(outputs) * _RESERVED_PER_OUTPUT
+    def split_off(self, samples: int) -> RandomStream:
+        """A copy of the stream, which itself goes on after this many samples."""
+        part = RandomStream(self.seed, self.seed2, self.drawn)
+        self.drawn += int(samples)
         return part
 
+    def spawn(self) -> RandomStream:
+        """Another stream, which the next samples seed."""
+        return RandomStream(*_pairs(self.samples(_BLOCK)).tolist())
+
+    def runs(self, strides: Positions, counts: Positions) -> Samples:
+        """`counts[i]` samples from the start of each stretch of `strides[i]`, end to end.
+
+        The strides are multiples of 4, as is the stream's position.
+        """
+        block = self.drawn // _BLOCK
+        firsts = ((strides.cumsum() - strides) // _BLOCK).astype(np.uint64) + np.uint64(
+            block % _WORD
+        )
+        keys, highs = (
+            np.full(len(counts), each % _WORD, np.uint64) for each in (self.seed, self.seed2)
+        )
+        return philox.generate_runs(keys, firsts, highs, counts)
+
     def uniform(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
-        """Floats of 16, 32 or 64 bits, from 0 up to but not including 1."""
-        target: np.dtype[Any] = np.dtype(dtype)
-        if target.itemsize == 8:  # unlike an integer, a double takes its high bits first
-            bits: NDArray[Any] = _pairs(self.samples(2 * count).reshape(-1, 2)[:, ::-1].ravel())
-        else:
-            bits = self.samples(count)
-        steps = 1 << np.finfo(target).nmant
-        fractions: NDArray[Any] = (bits & (steps - 1)).astype(target) / target.type(steps)
-        return fractions
+        return as_fractions(self.samples(count * width_of(dtype)), dtype)
 
     def bits(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
-        """Integers of 32 or 64 bits, over their whole range."""
-        wide = np.dtype(dtype).itemsize == 8
-        return (_pairs(self.samples(2 * count)) if wide else self.samples(count)).view(dtype)
+        return as_bits(self.samples(count * width_of(dtype)), dtype)
 
     def integers(self, count: int, low: int, high: int, dtype: DTypeLike) -> NDArray[Any]:
-        """Integers of 32 or 64 bits, from `low` up to but not including `high`."""
         if low >= high:
             raise InvalidArgumentError(f"minval must be below maxval, but {low} >= {high}")
-        unsigned = np.dtype(f"u{np.dtype(dtype).itemsize}")
-        offsets: NDArray[Any] = self.bits(count, unsigned) % (int(high) - int(low))
-        offsets += np.array(low, dtype).view(unsigned)
-        return offsets.view(dtype)
+        bounds = np.array(low, dtype), np.array(high, dtype)
+        return as_integers(self.samples(count * width_of(dtype)), *bounds)
 
     def permutation(self, size: int) -> Positions:
         """The order of the rows after one run of RandomShuffle.
@@ -102,7 +108,7 @@ class RandomStream:
         positions = np.arange(size, dtype=np.int64)
         if size > 1:
             philox.pick_to_front(positions, self.samples(size - 1), size)
-            self.drawn = _BLOCK * _blocks(self.drawn)
+            self.drawn = whole_blocks(self.drawn)
         return positions
 
     def shuffle(
@@ -159,6 +165,49 @@ class SeedGenerator:
     def next_stream(self) -> RandomStream:
         self.epoch += 1
         return self.stream(self.epoch - 1)
+
+
+def stateless_runs(seeds: NDArray[Any], counts: Positions) -> Samples:
+    """For each row of two seeds, that many samples of its `RandomStream.stateless`, end to end."""
+    lows, highs = np.ascontiguousarray(seeds.T, np.int64).view(np.uint64)
+    scrambling, fours = np.full(len(seeds), _SCRAMBLING_KEY, np.uint64), np.full(len(seeds), _BLOCK)
+    words = _pairs(philox.generate_runs(scrambling, lows, highs, fours))
+    return philox.generate_runs(words[::2].copy(), np.zeros_like(lows), words[1::2].copy(), counts)
+
+
+def width_of(dtype: DTypeLike) -> int:
+    """The samples that one number takes."""
+    return 2 if np.dtype(dtype).itemsize == 8 else 1
+
+
+def as_fractions(samples: Samples, dtype: DTypeLike) -> NDArray[Any]:
+    """Floats of 16, 32 or 64 bits, from 0 up to but not including 1."""
+    target: np.dtype[Any] = np.dtype(dtype)
+    bits: NDArray[Any] = samples
+    if target.itemsize == 8:  # unlike an integer, a double takes its high bits first
+        bits = _pairs(samples.reshape(-1, 2)[:, ::-1].ravel())
+    steps = 1 << np.finfo(target).nmant
+    fractions: NDArray[Any] = (bits & (steps - 1)).astype(target) / target.type(steps)
+    return fractions
+
+
+def as_bits(samples: Samples, dtype: DTypeLike) -> NDArray[Any]:
+    """Integers of 32 or 64 bits, over their whole range."""
+    return (_pairs(samples) if width_of(dtype) == 2 else samples).view(dtype)
+
+
+def as_integers(samples: Samples, low: NDArray[Any], high: NDArray[Any]) -> NDArray[Any]:
+    """Integers from `low` up to but not including `high`, which broadcast against the result."""
+    unsigned = np.dtype(f"u{low.dtype.itemsize}")
+    start = low.view(unsigned)
+    offsets: NDArray[Any] = as_bits(samples, unsigned) % np.subtract(high.view(unsigned), start)
+    offsets += start
+    return offsets.view(low.dtype)
+
+
+def whole_blocks(samples: Any) -> Any:
+    """A number of samples, rounded up to a whole number of the generator's outputs."""
+    return _BLOCK * _blocks(samples)
 
 
 def _blocks(samples: int) -> int:

@@ -2,8 +2,8 @@
 
 A kernel takes one argument for each declared input (a list for a list) and returns one value for
 each declared output, in a tuple if there are several. By keyword it asks for any attrs, among
-which a function comes compiled, and for `runtime`, `site` or all of these as `keywords`. It never
-changes an input.
+which a function comes compiled, for `runtime`, `site`, `draws` if it has that trait, or for all of
+these as `keywords`. It never changes an input, and may run on several threads at once.
 """
 
 from __future__ import annotations
@@ -81,7 +81,9 @@ def block_rule(*names: str) -> Callable[[CallableT], CallableT]:
     The rule takes the node's kernel, then its inputs, then keywords as a kernel does. An input is a
     `Column` if it differs between elements, which at least one does, and otherwise a plain tensor.
     Each output may be either. Returning None declines, and the kernel then runs on each element.
-    If the rule raises, the block is run again by element, so only the kernel's errors are seen.
+    It gives bit for bit what the kernel would. It may raise only if the kernel would for some
+    element: the block is then halved until that is found, so only the kernel's errors are seen.
+    A rule of an op that draws gets its first input as a column, and reserves last of all.
     """
 
     def register(function: CallableT) -> CallableT:

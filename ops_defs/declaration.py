@@ -13,7 +13,7 @@ import attrs
 from graphdsl.ops_defs.attributes import AttrSpec
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.traits import Trait
+from graphdsl.ops_defs.traits import Draws, Trait
 from graphdsl.ops_defs.types import TensorType
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ class Effect(IntEnum):
     CHECKS = 1  # pure, and there only to raise: a function runs it though no result needs it
     READS_TABLE = 2  # pure, as long as the table is immutable and filled
     READS_FILE = 3
-    MUTATES = 4  # reads or writes state that changes: never run ahead, twice or on a whole block
+    DRAWS = 4  # follows from the trait `Draws`: its stream is all the state that it changes
+    MUTATES = 5  # reads or writes state that changes: never run ahead, twice or on a whole block
 
 
 class Repeated(NamedTuple):
@@ -122,7 +123,8 @@ def op(
         text = doc or inspect.cleandoc(rule.__doc__ or "")
         signature = inputs or {}, outputs or {}, attrs or {}
         facts = [each() if isinstance(each, type) else each for each in traits]
-        declared = OpDef(name, *signature, rule, effect, builder, positional, text, facts)
+        own = Effect.DRAWS if Draws() in facts else effect
+        declared = OpDef(name, *signature, rule, own, builder, positional, text, facts)
         for each in (name, *aliases):
             if OPS.setdefault(each, declared) is not declared:
                 raise ValueError(f"{each} is declared twice")

@@ -12,7 +12,7 @@ import graphdsl as gd
 from graphdsl.building.tracing import Trace
 from graphdsl.executor.blocks.columns import column_of
 from graphdsl.executor.blocks.rules import as_column
-from graphdsl.executor.plan import functions
+from graphdsl.executor.plan import block_runs
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.shapes import Shape
@@ -20,8 +20,8 @@ from graphdsl.ops_defs.tensors import dtype_of, from_python, to_python
 from graphdsl.ops_defs.types import TensorType
 
 TUNINGS = [
-    gd.Tuning(),
-    gd.Tuning(block_size=3),
+    gd.Tuning(strict_rules=True),
+    gd.Tuning(block_size=3, always_threads=True, cores=3, strict_rules=True),
     gd.Tuning(block_size=1, whole_blocks=False, threads=False),
 ]
 
@@ -118,7 +118,7 @@ def assert_runs_on_blocks(ops, body, *inputs):
     routine, count = runtime.routine(function.name), len(inputs[0])
     with np.errstate(all="ignore"):
         expected = [routine.run(*row, *others) for row in zip(*tensors, strict=True)]
-        with mock.patch.object(functions, "column_of", side_effect=AssertionError("by element")):
+        with mock.patch.object(block_runs, "gather", side_effect=AssertionError("by element")):
             results = routine.run_on_block(count, [*map(column_of, tensors), *others])
     found = zip(*[as_column(each, count) for each in results], strict=True)
     for wanted_row, found_row in zip(expected, found, strict=True):

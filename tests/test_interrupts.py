@@ -9,20 +9,14 @@ from contextlib import suppress
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.kernels.datasets import prefetches
 from tests.children import needs_linux, started
 from tests.graphs import call_tree
 from tests.support import fails
 
 
-class EagerJudge(prefetches.Judge):
-    """Gives a prefetch its thread after the first read, whatever the timings."""
-
-    def __init__(self):
-        self.wants_thread = True
-
-    def observe(self, read, was_helped):
-        pass
+def ends(thread):
+    thread.join(30)
+    return not thread.is_alive()
 
 
 def barren(ops):
@@ -70,7 +64,7 @@ STEPS = {
 
 @pytest.fixture(autouse=True)
 def eager_threads(monkeypatch):
-    monkeypatch.setattr(prefetches, "Judge", EagerJudge)
+    monkeypatch.setenv("GRAPHDSL_TUNING", "always_threads=1")  # which a child inherits
 
 
 def calls_that_never_return():
@@ -84,7 +78,6 @@ def calls_that_never_return():
 
 def wait_for_each_ctrl_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    prefetches.Judge = EagerJudge
     for name, call in calls_that_never_return():
         try:  # pytest.raises would keep the traceback, and with it a prefetch and its thread
             print(name, flush=True)
@@ -131,10 +124,9 @@ def test_closing_ends_a_prefetch_that_a_traceback_still_holds(ops):
     with gd.Session(ops.graph) as session:
         session.make_callable(fetch)
         with fails("DEADLINE_EXCEEDED") as held:
-            session.run(fetch, timeout=0.5)
-        [thread] = set(threading.enumerate()) - before
-    thread.join(30)
-    assert held.tb and not thread.is_alive()
+            session.run(fetch, timeout=0.1)
+        threads = set(threading.enumerate()) - before
+    assert held.tb and all(map(ends, threads))
 
 
 def test_ctrl_c_while_a_prefetch_starts_its_thread_leaves_none_behind(ops, monkeypatch):
@@ -188,7 +180,8 @@ def test_leaving_the_block_ends_a_producer_that_finds_no_element(ops):
     with gd.Session(ops.graph) as session:
         with queue.producers(session, barren(ops)):
             assert set(threading.enumerate()) - before
-        assert not set(threading.enumerate()) - before
+        left = set(threading.enumerate()) - before
+        assert all(thread.name == "graphdsl" and ends(thread) for thread in left)  # the pool's
 
 
 def test_dequeues_that_time_out_at_any_moment_lose_no_element(ops):

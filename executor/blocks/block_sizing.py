@@ -1,29 +1,89 @@
-"""Keeps the blocks of a stage near the size in bytes that the tuning asks for."""
+"""Keeps blocks near the size in bytes that the tuning asks for.
+
+Sizes follow from the data alone, never from the clock, so a saved state does not depend on timing.
+"""
 
 from __future__ import annotations
+
+import threading
 
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.tuning import Tuning
 
 _GROWTH = 32
-# Slow elements come in short blocks, so that a consumer never waits long for the next.
-_LONGEST_SECONDS = 0.1
-_LEAST_FOR_TIME = 32  # which still keeps a pool of threads busy
+_FIRST_JOB = 4  # until the size of what a function makes is known
+_MOST_VOTES = 3
+SLACK = 8  # how many times too large or too small a job may be before jobs are cut anew
 
 
 class Pace:
-    """How many elements to make at once, going by the size and the time of the last ones."""
+    """How many elements a stage makes at once, going by the size of the last ones."""
 
     def __init__(self, tuning: Tuning, first: int = 1) -> None:
         self.count = first
         self._block_bytes = tuning.block_bytes
 
-    def observe(self, count: int, nbytes: int, seconds: float = 0.0) -> None:
-        fitting = self._block_bytes * count // max(1, nbytes)
-        if seconds:
-            fitting = min(fitting, max(_LEAST_FOR_TIME, int(count * _LONGEST_SECONDS / seconds)))
-        self.count = max(1, min(fitting, max(self.count, count * _GROWTH)))
-
     def measured(self, block: Block) -> Block:
-        self.observe(block.count, block.nbytes)
+        fitting = self._block_bytes * block.count // max(1, block.nbytes)
+        self.count = max(1, min(fitting, max(self.count, block.count * _GROWTH)))
         return block
+
+
+class JobSize:
+    """How many elements a function takes at once: a power of two, which changes rarely.
+
+    Attributes:
+        is_settled: whether it is likely to stay, so that work on later jobs is not wasted.
+    """
+
+    def __init__(self, tuning: Tuning, most: int) -> None:
+        self.count = min(_FIRST_JOB, most)
+        self.is_settled = most == 1
+        self._most = most
+        self._block_bytes = tuning.block_bytes
+        self._element_bytes = 0.0
+        self._votes = 0
+
+    @property
+    def wants_threads(self) -> bool:
+        return self._votes > 0
+
+    def vote(self, *, is_long: bool) -> None:
+        """Takes whether a job spent its time in long calls. It does not bear on the size."""
+        self._votes = min(_MOST_VOTES, max(0, self._votes + (1 if is_long else -1)))
+
+    def observe(self, count: int, nbytes: int) -> None:
+        """Takes the length of a job, and the bytes of the largest thing that it made."""
+        latest = max(1, nbytes) / count
+        weight = 0.25 if self.is_settled and self._element_bytes else 1.0
+        self._element_bytes += weight * (latest - self._element_bytes)
+        fitting = max(1, int(self._block_bytes / self._element_bytes))
+        fitting = min(1 << fitting.bit_length() - 1, self._most)
+        if not self.is_settled or not self.count / SLACK < fitting < self.count * SLACK:
+            wanted = min(fitting, max(self.count, _GROWTH << count.bit_length() - 1))
+            self.is_settled = wanted == fitting or count < self.count
+            self.count = wanted
+
+    def shrink(self, count: int) -> None:
+        """After a job of this length was too large."""
+        self.count = 1 << max(1, count // SLACK).bit_length() - 1
+        self._element_bytes, self.is_settled = self._block_bytes / self.count, True
+
+
+class TooLargeError(Exception):
+    """A function's block has outgrown its room, so it must run again on fewer elements."""
+
+
+class Room(threading.local):
+    """The bytes that one value may take in the block that this thread runs, if there is a bound."""
+
+    nbytes: int | None = None
+
+
+ROOM = Room()
+
+
+def expect_room(nbytes: int) -> None:
+    """A block rule calls this before it makes a value whose size its inputs' sizes do not bound."""
+    if ROOM.nbytes is not None and nbytes > ROOM.nbytes:
+        raise TooLargeError

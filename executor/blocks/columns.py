@@ -23,6 +23,8 @@ from graphdsl.ops_defs.tensors import Opaque, Tensor
 Element: TypeAlias = tuple[Tensor, ...]
 Selection: TypeAlias = slice | Offsets  # a slice has no step
 
+_LARGE_ARRAY_BYTES = 1 << 15
+
 
 class Column:
     """One tensor for each element of a block. It never changes.
@@ -151,6 +153,32 @@ class Dense(Column):
         return iter(tensor) if tensor.ndim == 1 else map(np.ndarray.copy, tensor)
 
 
+class Repeated(Dense):
+    """One tensor for all elements, which is held once. A function takes it as a constant."""
+
+    __slots__ = ("element",)
+
+    def __init__(self, element: Tensor, count: int) -> None:
+        super().__init__(Dense.repeated(element, count).tensor)
+        self.element = element
+
+    def select(self, selection: Selection) -> Repeated:
+        return Repeated(
+            self.element,
+            len(range(len(self))[selection] if isinstance(selection, slice) else selection),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return len(self)  # its element was there before the block
+
+    @classmethod
+    def join(cls, columns: Sequence[Any]) -> Column:
+        if all(each.element is columns[0].element for each in columns):
+            return cls(columns[0].element, sum(map(len, columns)))
+        return Dense.join(columns)
+
+
 class Jagged(Column):
     """Elements that differ in their first size only: `values[splits[i]:splits[i + 1]]`.
 
@@ -257,10 +285,17 @@ def _bytes_in(tensor: Tensor) -> int:
     return int(tensor.nbytes + spans)
 
 
+def _are_large(items: Sequence[Tensor]) -> bool:
+    """Arrays that cost more to copy side by side than to handle one by one."""
+    if type(items[0]) is not np.ndarray:
+        return False
+    return sum([each.nbytes for each in items]) >= _LARGE_ARRAY_BYTES * len(items)
+
+
 def column_of(items: Sequence[Tensor]) -> Column:
     """The most regular column that holds these tensors, of which there is at least one."""
     first = items[0]
-    if isinstance(first, Opaque):
+    if isinstance(first, Opaque) or _are_large(items):
         return Loose(items)
     if len(items) == 1:
         return Dense(first[np.newaxis])
@@ -303,6 +338,7 @@ def join_columns(columns: Sequence[Column]) -> Column:
         wanted = next((type(each) for each in columns if each.is_packed), Column)
         with suppress(OpError):
             columns = [wanted.of(each) for each in columns]
+        columns = [Dense(x.tensor) if isinstance(x, Repeated) else x for x in columns]
     kind = type(columns[0])
     is_one_kind = all(type(each) is kind for each in columns)
     return kind.join(columns) if is_one_kind else _join_rows(columns)

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from graphdsl.executor.blocks.columns import Column, column_of
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
 from graphdsl.executor.plan.runtime import Runtime
-from graphdsl.executor.registry import Kernel, block_rule, kernel_factory
+from graphdsl.executor.registry import Kernel, kernel_factory
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.tensors import Tensor, from_python, to_python
@@ -45,16 +42,3 @@ def _as_op_error(error: Exception) -> errors.OpError:
     failure = kind(f"{last.filename}:{last.lineno} raised {type(error).__name__}: {error}")
     failure.add_note("".join(traceback.format_exception(error)).rstrip())
     return failure
-
-
-@block_rule("PyFuncStateless")
-def _py_func_on_block(
-    run: Kernel, inputs: Sequence[Batched], *, _graphdsl_threads: int = 1, runtime: Runtime
-) -> list[Column] | None:
-    if _graphdsl_threads < 2 or not runtime.tuning.threads:
-        return None
-    rows = zip(*[as_column(each, count_of(inputs)) for each in inputs], strict=True)
-    # A pool for each block leaves no thread behind, in a dropped iterator or a forked process.
-    with ThreadPoolExecutor(_graphdsl_threads) as pool:
-        results = list(pool.map(run, rows))
-    return [column_of(output) for output in zip(*results, strict=True)]

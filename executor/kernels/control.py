@@ -6,17 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, join_columns
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.columns import Column, Dense
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.draws import current_turn
+from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, streams_of
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.executor.scheduling.deadlines import deadline_checker
+from graphdsl.executor.scheduling.deadlines import check_deadline, deadline_checker
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.devices import parse_device
 from graphdsl.ops_defs.families.control import branch_for, is_true
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.strings import Offsets, Strings
-from graphdsl.ops_defs.tensors import Tensor, is_boxed_scalar, scalar
+from graphdsl.ops_defs.tensors import Array, Tensor, is_boxed_scalar, scalar
+
+_FEWEST_IN_LOOP = 16  # fewer elements are quicker one by one
 
 
 @kernel("PartitionedCall", "StatefulPartitionedCall")
@@ -49,13 +53,13 @@ def case(
 
 @kernel("While", "StatelessWhile")
 def while_(state: Sequence[Tensor], *, cond: Routine, body: Routine) -> Sequence[Tensor]:
-    test, step, check_deadline = cond.run, body.run, deadline_checker()
+    test, step, check = cond.run, body.run, deadline_checker()
     state = [each[()] if is_boxed_scalar(each) else each for each in state]  # quicker to count with
     while True:
         (verdict,) = test(*state)
         if not (verdict if type(verdict) is np.bool else is_true(verdict)):
             return state
-        check_deadline()
+        check()
         state = step(*state)
 
 
@@ -75,10 +79,7 @@ def _if_on_block(
 ) -> Sequence[Batched] | None:
     if not isinstance(cond, Column):
         return (then_branch if is_true(cond) else else_branch).run_on_block(count_of(input), input)
-    if isinstance(cond, Dense) and not cond.element_shape and not isinstance(cond.tensor, Strings):
-        taken = cond.tensor.astype(bool)
-    else:
-        taken = np.array([is_true(each) for each in cond])
+    taken = _truths(cond, len(cond))
     return _branch_on_block(taken.astype(np.int64), input, (else_branch, then_branch))
 
 
@@ -86,6 +87,10 @@ def _if_on_block(
 def _case_on_block(
     run: Kernel, index: Batched, input: Sequence[Batched], *, branches: Sequence[Routine]
 ) -> Sequence[Batched] | None:
+    if not isinstance(index, Column) and not index.ndim:
+        return branches[branch_for(index.item(), len(branches))].run_on_block(
+            count_of(input), input
+        )
     if not isinstance(index, Dense) or index.element_shape:
         return None
     is_in_range = (index.tensor >= 0) & (index.tensor < len(branches))
@@ -96,16 +101,54 @@ def _branch_on_block(
     choices: Offsets, inputs: Sequence[Batched], branches: Sequence[Routine]
 ) -> Sequence[Batched]:
     """Runs each branch on the elements that take it, and puts the results back in order."""
-    groups, results = [], []
-    for number, branch in enumerate(branches):
-        rows = np.flatnonzero(choices == number)
+    parts, turn = Parts(), current_turn()
+    groups = [np.flatnonzero(choices == number) for number in range(len(branches))]
+    for branch, rows in zip(branches, groups, strict=True):
+        if turn is not None and not len(rows):
+            turn.passed(branch.draws)
+    for branch, rows in zip(branches, groups, strict=True):
         if len(rows) == len(choices):
             return branch.run_on_block(len(rows), inputs)
         if len(rows):
-            own = [each.select(rows) if isinstance(each, Column) else each for each in inputs]
-            groups.append(rows)
-            results.append(
-                [as_column(each, len(rows)) for each in branch.run_on_block(len(rows), own)]
-            )
-    order = np.argsort(np.concatenate(groups), kind="stable")
-    return [join_columns(parts).select(order) for parts in zip(*results, strict=True)]
+            parts.run_and_add(branch.run_on_block, rows, narrowed(inputs, rows))
+    return parts.joined()
+
+
+@block_rule("While", "StatelessWhile")
+def _while_on_block(
+    run: Kernel, state: Sequence[Batched], *, cond: Routine, body: Routine
+) -> Sequence[Batched] | None:
+    """Each round runs on the elements that are still in the loop, while they are many."""
+    count, parts = count_of(state), Parts()
+    if count < _FEWEST_IN_LOOP or cond.draws or body.draws:  # each element draws all its rounds
+        return None
+    rows = np.arange(count)
+    while len(rows) >= _FEWEST_IN_LOOP:
+        check_deadline()
+        left, verdicts = parts.run(cond.run_on_block, rows, state)
+        if left is not None:
+            rows, state = rows[left], narrowed(state, left)
+        if not len(rows):
+            break
+        if not (goes_on := _truths(verdicts[0], len(rows))).all():
+            done, left = np.flatnonzero(~goes_on), np.flatnonzero(goes_on)
+            parts.add(rows[done], narrowed(state, done) if len(left) else state)
+            rows, state = rows[left], narrowed(state, left)
+        if len(rows):
+            left, state = parts.run(body.run_on_block, rows, state)
+            rows = rows if left is None else rows[left]
+
+    def finish_each(count: int, state: Sequence[Batched]) -> Sequence[Batched]:
+        return gather(map(run, zip(*streams_of(state, count), strict=True)), count)
+
+    if len(rows):
+        parts.run_and_add(finish_each, rows, state)
+    return parts.joined()
+
+
+def _truths(cond: Batched, count: int) -> Array:
+    if not isinstance(cond, Column):
+        return np.full(count, is_true(cond))
+    if isinstance(cond, Dense) and not cond.element_shape and not isinstance(cond.tensor, Strings):
+        return np.asarray(cond.tensor, bool)
+    return np.array([is_true(each) for each in cond])

@@ -34,6 +34,37 @@ def generate(uint64_t key, uint64_t low, uint64_t high, Py_ssize_t blocks):
     return result
 
 
+def generate_runs(
+    const uint64_t[::1] keys,
+    const uint64_t[::1] lows,
+    const uint64_t[::1] highs,
+    const int64_t[::1] counts,
+):
+    cdef Py_ssize_t runs = counts.shape[0], run, i, at = 0
+    if not keys.shape[0] == lows.shape[0] == highs.shape[0] == runs:
+        raise ValueError("each run needs a key, a counter and a count")
+    for run in range(runs):
+        if counts[run] < 0:
+            raise ValueError("a count cannot be negative")
+        at += counts[run]
+        if at < 0:
+            raise MemoryError("too many samples")
+    total, at = at, 0
+    result = np.empty(total + 3, np.uint32)  # a run's last four samples may reach past its end
+    cdef uint32_t[::1] samples = result
+    cdef uint64_t low, high
+    cdef Released thread = release_gil_for(samples.shape[0])
+    for run in range(runs):
+        low, high = lows[run], highs[run]
+        for i in range(0, counts[run], 4):
+            encrypt(keys[run], low, high, &samples[at + i])
+            low += 1
+            high += low == 0
+        at += counts[run]
+    regain_gil(thread)
+    return result[:total]
+
+
 cdef inline int64_t pick(uint32_t sample, int64_t choices) noexcept nogil:
     return sample if choices >> 32 else sample % <uint32_t>choices
 
@@ -65,3 +96,25 @@ def pick_to_back(int64_t[::1] positions, const uint32_t[::1] samples):
         chosen = pick(samples[i], last + 1)
         positions[last], positions[chosen] = positions[chosen], positions[last]
     regain_gil(thread)
+
+
+def shuffle_runs(const int64_t[::1] splits, const uint32_t[::1] samples):
+    cdef Py_ssize_t runs = splits.shape[0] - 1, run, i, chosen, at = 0
+    if runs < 0 or splits[0] != 0:
+        raise ValueError("the splits must start at 0")
+    for run in range(runs):
+        if splits[run + 1] < splits[run]:
+            raise ValueError("the splits must not decrease")
+        at += max(splits[run + 1] - splits[run] - 1, 0)
+    check_picks(at, samples.shape[0])
+    result = np.arange(splits[runs], dtype=np.int64)
+    cdef int64_t[::1] positions = result
+    cdef Released thread = release_gil_for(at)
+    at = 0
+    for run in range(runs):
+        for i in range(splits[run], splits[run + 1] - 1):
+            chosen = i + pick(samples[at], splits[run + 1] - i)
+            positions[i], positions[chosen] = positions[chosen], positions[i]
+            at += 1
+    regain_gil(thread)
+    return result

@@ -42,6 +42,8 @@ class Epochs:
 
 def go_to_epoch(dataset: Stage, epoch: int) -> None:
     """A stage that is read once in each epoch gets the order that it would have after as many."""
+    for source in dataset.draws:
+        source.epoch = epoch
     stages = list(dataset.upstream())
     read_again = {each for stage in stages for each in _read_again_by(stage)}
     for each in dataset.shared:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from graphdsl.executor.pipeline.stages import Stage
-from graphdsl.executor.plan.functions import Routine, is_pure
+from graphdsl.executor.plan.functions import Routine, is_repeatable
 from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.errors import printable
 
@@ -29,7 +29,7 @@ def _how(stage: Stage, routine: Routine) -> str:
         steps = [s for s in routine.program.steps if s.signature.op.effect is Effect.MUTATES]
         culprit = f"{steps[0].site.node.name} ({steps[0].site.node.op})" if steps else "a callee"
         return f"runs by element: {culprit} reads or changes state"
-    if not is_pure(routine, stage.inputs):
+    if not is_repeatable(routine, stage.inputs):
         return "runs by element: it reads a table that can still change"
     if not stage.tuning.whole_blocks:
         return "runs by element: whole_blocks is switched off"

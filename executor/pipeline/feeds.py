@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import copy
+import operator
 from collections import deque
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.draws import drawing_from
+from graphdsl.executor.pipeline.feed_draws import FeedDraws, Overlap
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
-from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS as INTERRUPTIONS
+from graphdsl.executor.scheduling.deadlines import check_deadline, expect_changeable, on_fresh_stack
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.tensors import Tensor
 
-# These end a step. Unlike other errors, they stand in the place of no element.
-INTERRUPTIONS = (errors.DeadlineExceededError, errors.CancelledError)
+# A read passes through every stage on Python's stack, whose limit is not ours to raise.
+_STAGES_PER_STACK = 50
 
 
 class Mark(NamedTuple):
@@ -24,6 +29,15 @@ class Mark(NamedTuple):
     shared: list[Any]
     skip: int = 0
     held: Block = EMPTY_BLOCK
+    draws: Sequence[list[int]] = ()  # the positions of the random streams that this feed saves
+
+    def after(self, count: int) -> Mark:
+        """The state this many elements later."""
+        passed = min(count, self.held.count)
+        held = (
+            self.held.between(passed, self.held.count) if passed < self.held.count else EMPTY_BLOCK
+        )
+        return self._replace(skip=self.skip + count - passed, held=held)
 
 
 class _Piece(NamedTuple):
@@ -41,12 +55,23 @@ class Feed:
         held: how many elements are read but not yet used.
     """
 
-    def __init__(self, source: Tensor, *, is_empty: bool = False, replays: bool = True) -> None:
+    def __init__(
+        self,
+        source: Tensor,
+        *,
+        is_empty: bool = False,
+        replays: bool = True,
+        overlap: Overlap | None = None,
+    ) -> None:
         """With `is_empty` the source is never opened. Without `replays` no state goes back."""
         self.stage: Stage = as_stage(source)
         self.block_size = self.stage.tuning.block_size
         self.held = 0
         self._replays = replays
+        if self.stage.shared and not is_empty:
+            expect_changeable(self.stage.shared)
+        self._draws = FeedDraws(self.stage, overlap) if self.stage.draws else None
+        self._call = _caller(self.stage, self._draws)
         self._cursor: Cursor | None = None if is_empty else self._guarded(self.stage.open)
         self._pieces: deque[_Piece] = deque()
         self._used = 0  # of the first piece
@@ -55,7 +80,19 @@ class Feed:
 
     @cached_property
     def is_replayable(self) -> bool:
-        return self._replays and self.stage.is_replayable
+        return self._replays and not self.is_on_demand and self.stage.is_replayable
+
+    @property
+    def is_on_demand(self) -> bool:
+        """Whether reading an element that is never needed would change what later ones draw."""
+        return self._draws is not None and self._draws.streams.is_on_demand
+
+    def reopened(self) -> Feed:
+        """A feed like this one that is at its end, to restore a state into."""
+        feed = copy.copy(self)
+        feed.held, feed._used, feed._pieces = 0, 0, deque()
+        feed._cursor, feed._mark, feed._to_skip = None, None, 0
+        return feed
 
     def close(self) -> None:
         """Ends the pass here, which frees the source's files and threads."""
@@ -158,7 +195,9 @@ class Feed:
         while self._cursor is not None:
             check_deadline()
             try:
-                block = self._cursor.read(min(self._to_skip, self.block_size) or limit)
+                block: Block = self._call(
+                    self._cursor.read, min(self._to_skip, self.block_size) or limit
+                )
             except Exception as error:
                 raise self._blamed(error) from None
             if not block.count:
@@ -171,7 +210,7 @@ class Feed:
 
     def _guarded(self, function: Any) -> Any:
         try:
-            return function()
+            return self._call(function)
         except Exception as error:
             raise self._blamed(error) from None
 
@@ -186,18 +225,21 @@ class Feed:
             return self._mark
         shared = [each.get_state() for each in self.stage.shared]
         cursor = None if self._cursor is None else self._guarded(self._cursor.get_state)
-        mark = Mark(cursor, shared, self._to_skip)
-        if not shared:  # which other passes may change
+        draws = self._draws.positions() if self._draws else ()
+        mark = Mark(cursor, shared, self._to_skip, draws=draws)
+        if not shared and not self.is_on_demand:  # which other passes may change
             self._mark = mark  # or else each stage of a chain would walk all those before it
         return mark
 
     def get_state(self) -> Mark:
         if self._pieces and (mark := self._pieces[0].mark) is not None:
-            return Mark(mark.cursor, mark.shared, mark.skip + self._used)
+            return mark.after(self._used)
         mark = self._source_mark()
         return mark._replace(held=self._joined(self.held)) if self.held else mark
 
     def set_state(self, mark: Mark) -> None:
+        if self._draws is not None:
+            self._draws.go_to(mark.draws)
         if mark.cursor is None:
             self._cursor = None
         elif self._cursor is None:
@@ -205,9 +247,17 @@ class Feed:
         for each, state in zip(self.stage.shared, mark.shared, strict=True):
             each.set_state(state)
         if self._cursor is not None and mark.cursor is not None:
-            self._cursor.set_state(mark.cursor)
+            self._cursor = self._call(self._cursor.resumed, mark.cursor)
         self._pieces = deque([_Piece(mark.held, None)] if mark.held.count else [])
         self._used, self.held, self._to_skip, self._mark = 0, mark.held.count, mark.skip, None
+
+
+def _caller(stage: Stage, draws: FeedDraws | None) -> Callable[..., Any]:
+    """How a feed calls its cursor: with its streams, and with enough room on the stack."""
+    call = operator.call if draws is None else partial(drawing_from, draws.streams)
+    if stage.depth and not stage.depth % _STAGES_PER_STACK:
+        return lambda *arguments: on_fresh_stack(partial(call, *arguments))
+    return call
 
 
 def feeds_side_by_side(sources: Sequence[Stage]) -> list[Feed]:

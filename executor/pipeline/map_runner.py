@@ -1,72 +1,166 @@
-"""Applies a function to a source's elements, on whole blocks wherever nobody can tell."""
+"""Applies a function to a source's elements: on blocks and threads if it is pure, else in turn."""
 
 from __future__ import annotations
 
+import copy
 import time
+from functools import partial
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block_sizing import SLACK, JobSize, TooLargeError
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.draws import Streams, Turn, current_streams, drawing_from
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.plan.functions import Closure
-from graphdsl.executor.tuning import portion
-from graphdsl.ops_defs import errors
+from graphdsl.executor.pipeline.read_ahead import Reach, ReadAhead, Reading, Work
+from graphdsl.executor.pipeline.stages import State
+from graphdsl.executor.plan.block_runs import Meter, metered
+from graphdsl.executor.plan.functions import Closure, Outcome
+from graphdsl.executor.scheduling.pool import POOL
+from graphdsl.executor.tuning import Tuning
+
+_JOBS_PER_THREAD = 4
+_LEAST_ROOM = 1 << 22  # bytes that no job is given up for, however small blocks should be
+# Threads pay for jobs of this many seconds or more, with this share of them in long calls.
+_LEAST_SECONDS = 3e-4
+_LEAST_LONG_SHARE = 0.5
 
 
-class Applier:
-    """Reads `source`, and gives each block with what the function returns for it."""
+class Call(Work):
+    """A function's run on one block."""
+
+    def __init__(self, function: Closure, tuning: Tuning, inputs: Block, turn: Turn | None) -> None:
+        self.turn = turn
+        self.meter = Meter(is_strict=tuning.strict_rules)
+        self.seconds = 0.0
+        self.outcome: Outcome
+        self._function = function
+        self._tuning = tuning
+        self._inputs = inputs
+
+    def run(self) -> None:
+        start, tuning = time.perf_counter(), self._tuning
+        room = max(SLACK * tuning.block_bytes, _LEAST_ROOM) if self._inputs.count > 1 else None
+        call = partial(self._function.on_block, self._inputs, by_element=self._is_by_element())
+        if self.turn is None:
+            self.outcome = metered(self.meter, room, call)
+        else:
+            try:
+                self.outcome = drawing_from(self.turn, metered, self.meter, room, call)
+            except BaseException:
+                self.turn.void()
+                raise
+            self.turn.passed(self._function.routine.draws)
+        self.nbytes = self.outcome.results.nbytes
+        self.seconds = time.perf_counter() - start
+
+    def _is_by_element(self) -> bool:
+        return not self._tuning.whole_blocks or self._function.routine.python_threads is not None
+
+
+def _plan_call(
+    function: Closure, tuning: Tuning, streams: Streams | None, inputs: Block, before: Call | None
+) -> Call:
+    turn = None if streams is None else Turn(streams, before.turn if before else None)
+    return Call(function, tuning, inputs, turn)
+
+
+class MapRunner:
+    """Reads a source, and gives its elements with what a function returns for them."""
 
     def __init__(self, source: Feed, function: Closure) -> None:
-        self._source = source
         self._function = function
-        self._tuning = source.stage.tuning
+        self._tuning = tuning = source.stage.tuning
+        routine = function.routine
+        most = tuning.block_size if routine.python_threads is None else 1
+        self._size = routine.job_size = routine.job_size or JobSize(tuning, most)
+        self._count = self._size.count
+        plan = partial(_plan_call, function, tuning, current_streams() if routine.draws else None)
+        self._reading = Reading[Call](source, plan, self._count)
         self._is_pure = False
-        self._pace = function.routine.pace
-        self._suspects = 0  # the elements left of a block that raised
+        self._to_drop = 0  # elements that were given before the state was saved, but must draw
+        self._failed = 0  # among the elements that were taken from the first job
 
     def read(self, limit: int) -> tuple[Block, Block]:
         """Takes elements and gives them with their results; two empty blocks at the end."""
         self._is_pure = self._is_pure or self._function.is_pure  # a table may be filled by now
+        ahead = self._reading.ahead
         if not self._is_pure:
-            element = self._source.next()
-            if element is None:
+            if (element := ahead.next_element()) is None:
                 return EMPTY_BLOCK, EMPTY_BLOCK
             return Block.of([element]), Block.of([self._function(*element)])
-        block = self._source.peek(portion(limit, self._pace.count))
-        if not block.count:
-            return block, block
-        start = time.perf_counter()
-        results = self._on_block(block) or self._by_element(block)
-        self._source.advance(results.count)
-        self._suspects = max(0, self._suspects - results.count)
-        self._pace.observe(results.count, results.nbytes, time.perf_counter() - start)
-        return block.between(0, results.count), results
+        while self._to_drop:
+            inputs, _ = self._take(ahead, self._to_drop, drops=True)
+            self._to_drop = self._to_drop - inputs.count if inputs else 0
+        return self._take(ahead, limit, drops=False)
 
-    def _on_block(self, block: Block) -> Block | None:
-        if self._suspects or not self._tuning.whole_blocks:
-            return None
-        # One element runs faster on its own, unless it may be a whole batch of packed variants.
-        may_be_packed = self._function.routine.returns_variants or any(
-            column.is_packed for column in block.columns
-        )
-        if block.count == 1 and not may_be_packed:
-            return None
-        try:
-            return self._function.on_block(block)
-        except Exception:
-            self._suspects = block.count
-            return None
-
-    def _by_element(self, block: Block) -> Block:
-        """The results up to the first error. The element that raised stays for the next read."""
-        results: list[Element] = []
-        for element in block:
+    def _take(self, ahead: ReadAhead[Call], limit: int, *, drops: bool) -> tuple[Block, Block]:
+        while True:
+            ahead.allow(self._reach())
             try:
-                results.append(self._function(*element))
-            except errors.DeadlineExceededError:
-                raise
-            except errors.OpError:
-                if results:
-                    break
-                self._source.advance(1)
-                self._suspects = max(0, self._suspects - 1)
-                raise
-        return Block.of(results)
+                job = ahead.head(self._tuning.block_size if ahead.is_replayable else limit)
+                break
+            except TooLargeError:
+                self._size.shrink(ahead.failed_count)
+                self._replan(ahead)
+        if not job.inputs:
+            return EMPTY_BLOCK, EMPTY_BLOCK
+        (results, failures), start = job.work.outcome, ahead.used
+        stop, error = min(job.inputs.count, start + limit), failures.get(start)
+        if failures:
+            stop = start + 1 if error else min([stop, *(at for at in failures if at > start)])
+        results = results.between(start - self._failed, stop - self._failed)
+        self._failed += error is not None
+        if stop == job.inputs.count:
+            self._finish(job.work, stop)
+        ahead.advance(stop - start)
+        if not ahead.used and self._count != self._size.count:
+            self._replan(ahead)
+        if error is not None and not drops:
+            raise copy.copy(error)  # others may have it too, and a traceback would hold the job
+        return job.inputs.between(start, stop), results
+
+    def _replan(self, ahead: ReadAhead[Call]) -> None:
+        self._count = self._size.count
+        ahead.replan(self._count)
+
+    def _finish(self, call: Call, count: int) -> None:
+        self._failed = 0
+        if call.turn is not None:
+            call.turn.commit()
+        self._size.observe(count, max(call.nbytes, call.meter.largest))
+        is_long = call.meter.long_seconds > _LEAST_LONG_SHARE * call.seconds > _LEAST_SECONDS / 2
+        self._size.vote(is_long=is_long)
+
+    def _reach(self) -> Reach | None:
+        tuning, calls = self._tuning, self._function.routine.python_threads
+        if not tuning.threads:
+            return None
+        if calls is not None:
+            most_bytes = SLACK * tuning.block_bytes
+            return (
+                Reach(calls, _JOBS_PER_THREAD * calls, most_bytes, waits=True)
+                if calls > 1
+                else None
+            )
+        is_worth_it = self._size.is_settled and self._size.wants_threads
+        if not (tuning.always_threads or is_worth_it) or not self._reading.ahead.is_replayable:
+            return None
+        cores = tuning.cores or POOL.size
+        if cores == 1 and not tuning.always_threads:
+            return None
+        return Reach(cores, _JOBS_PER_THREAD * cores, 2 * cores * tuning.block_bytes)
+
+    def close(self) -> None:
+        """Ends the pass here."""
+        self._reading.end()
+
+    def get_state(self) -> State:
+        """A job that draws is saved by its start, since that is where its streams are."""
+        if not self._function.routine.draws:
+            return self._reading.get_state()
+        done = self._to_drop + self._reading.ahead.used
+        return self._reading.ahead.get_state(0) | ({"done": done} if done else {})
+
+    def set_state(self, state: State) -> None:
+        self._reading.set_state(state)
+        self._reading.ahead.replan(self._count)
+        self._to_drop, self._failed = state.get("done", 0), 0

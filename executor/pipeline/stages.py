@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import copy
-import sys
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
-from graphdsl.executor.plan.functions import Routine, is_pure
+from graphdsl.executor.draws import DrawSource, Share
+from graphdsl.executor.plan.functions import Routine, is_repeatable
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, kernel_factory
+from graphdsl.executor.scheduling.deadlines import Lifetime
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.catalog import ops_with
 from graphdsl.ops_defs.declaration import CallableT, bind_attrs
 from graphdsl.ops_defs.dtypes import STRING, DType
 from graphdsl.ops_defs.families.datasets.access import check_index
@@ -25,14 +28,11 @@ from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.limits import MAX_PIPELINE_DEPTH, MAX_PIPELINE_STAGES
 from graphdsl.ops_defs.shapes import SCALAR, Shape
 from graphdsl.ops_defs.tensors import Opaque, Tensor, expect
+from graphdsl.ops_defs.traits import EndsEarly, Interleaves, Repeats, Trait
 
 # Numbers, text, None, lists, dicts with text keys, tensors, blocks and the states of feeds. It is
 # a snapshot: nothing in it changes later. `state.py` makes plain data of it.
 State: TypeAlias = dict[str, Any]
-
-# A read passes through every stage on Python's stack.
-_FRAMES_PER_STAGE = 10
-_SPARE_FRAMES = 500
 
 
 class Resumable(Protocol):
@@ -72,6 +72,11 @@ class Cursor(ABC):
             else:
                 setattr(self, name, state[name])
 
+    def resumed(self, state: State) -> Cursor:
+        """The cursor to go on with from a state: this one, unless another kind saved it."""
+        self.set_state(state)
+        return self
+
 
 class ElementCursor(Cursor):
     """A cursor that makes one element at a time."""
@@ -99,9 +104,19 @@ class Stage(Opaque):
         kind: what `AssertNextDataset` calls it, where the op's name does not tell.
         reader: the stage that was last made on top of this one.
         may_be_endless: whether it or a stage before it has no end, so that a read may not return.
+        share: the splits that it comes after.
+        draws: the random ops in its functions and in those before it, each with its share.
+        saved_draws: those whose streams it moves, or goes on with in another pass.
+        cuts_draws: whether it or a stage before it may leave elements that have drawn unread.
+        draws_on_demand: whether stages share a stream, so that none may draw ahead.
     """
 
     noun: ClassVar[str] = "a dataset"
+    lifetime = Lifetime()
+    share: Share = ()
+    draws: Mapping[DrawSource, Share] = MappingProxyType({})
+    saved_draws: Sequence[DrawSource] = ()
+    cuts_draws = draws_on_demand = False
 
     def __init__(
         self,
@@ -137,6 +152,10 @@ class Stage(Opaque):
         self.attrs: dict[str, Any] = {}
         self._is_replayable = is_replayable
         self._is_proven_replayable = False
+
+    def has(self, trait: type[Trait]) -> bool:
+        """Whether its op has this trait."""
+        return self.site.node.op in ops_with(trait)
 
     def open_around(self, wrap: Callable[[Stage], Cursor]) -> None:
         """Makes each pass a cursor over the stage as it is now, such as one that repeats it."""
@@ -191,7 +210,9 @@ class Stage(Opaque):
         return True
 
     def _is_own_work_replayable(self) -> bool:
-        return self._is_replayable and all(is_pure(each, self.inputs) for each in self.routines)
+        return self._is_replayable and all(
+            is_repeatable(each, self.inputs) for each in self.routines
+        )
 
 
 def passing(source: Stage, open: Callable[[], Cursor], **options: Any) -> Stage:
@@ -216,7 +237,7 @@ def dataset_kernel(*names: str) -> Callable[[CallableT], CallableT]:
     def register(function: CallableT) -> CallableT:
         @kernel_factory(*names)
         def make_kernel(*, site: Site, runtime: Runtime, keywords: dict[str, Any]) -> Kernel:
-            return _DatasetKernel(bind_attrs(function, keywords), site, runtime.tuning, keywords)
+            return _DatasetKernel(bind_attrs(function, keywords), site, runtime, keywords)
 
         return function
 
@@ -224,10 +245,10 @@ def dataset_kernel(*names: str) -> Callable[[CallableT], CallableT]:
 
 
 class _DatasetKernel:
-    def __init__(self, make: Kernel, site: Site, tuning: Tuning, attrs: dict[str, Any]) -> None:
+    def __init__(self, make: Kernel, site: Site, runtime: Runtime, attrs: dict[str, Any]) -> None:
         self._make = make
         self._site = site
-        self._tuning = tuning
+        self._tuning, self._lifetime = runtime.tuning, runtime.lifetime
         self._attrs = attrs
         self._dtypes = attrs.get("output_types") or attrs.get("Toutput_types")
         self._shapes = attrs.get("output_shapes")
@@ -236,13 +257,14 @@ class _DatasetKernel:
     def __call__(self, *inputs: Any) -> Stage:
         stage: Stage = self._make(*inputs)
         stage.site, stage.tuning, stage.routines = self._site, self._tuning, self._routines
-        stage.attrs = self._attrs
+        stage.attrs, stage.lifetime = self._attrs, self._lifetime
         if self._dtypes and self._shapes:
             stage.dtypes, stage.shapes = self._dtypes, self._shapes
         stage.inputs = _handles_in(_flat(inputs))
         stage.sources = [each for each in stage.inputs if isinstance(each, Stage)]
         if stage.sources:
             _join_sources(stage)
+        _join_draws(stage)
         stage.depth = stage.depth or 1
         return stage
 
@@ -266,8 +288,25 @@ def _join_sources(stage: Stage) -> None:
             f"the pipeline has more than {MAX_PIPELINE_DEPTH} stages in a row; "
             "merge its maps, or build it without a loop"
         )
-    if (frames := _SPARE_FRAMES + stage.depth * _FRAMES_PER_STAGE) > sys.getrecursionlimit():
-        sys.setrecursionlimit(frames)
+
+
+def _join_draws(stage: Stage) -> None:
+    stage.share = max([each.share for each in stage.sources], default=(), key=len)
+    stage.share += tuple(stage.attrs.get("_graphdsl_share", ()))
+    own = [source for routine in stage.routines for source in routine.draws]
+    drawing = [source for source in stage.sources if source.draws]
+    if not own and not drawing:
+        return
+    inherited = {each: share for source in drawing for each, share in source.draws.items()}
+    stage.draws = inherited | dict.fromkeys(own, stage.share)
+    stage.saved_draws = list(stage.draws) if stage.has(Repeats) else list(dict.fromkeys(own))
+    stage.cuts_draws = any(stage.has(EndsEarly) or each.cuts_draws for each in drawing)
+    is_shared = len(stage.draws) < len(own) + sum(len(each.draws) for each in drawing)
+    is_lent = bool(stage.routines) and (
+        any(each.draws for each in stage.sources[1:])
+        or (any(each.lends_draws for each in stage.routines) and not stage.has(Interleaves))
+    )
+    stage.draws_on_demand = is_shared or is_lent or any(x.draws_on_demand for x in drawing)
 
 
 def _handles_in(tensors: Sequence[Tensor]) -> list[Opaque]:

@@ -46,7 +46,7 @@ class _Variables:
 
 
 def compile_program(program: Program) -> Compiled:
-    variables, dying = _Variables(program), program.last_uses()
+    variables, dying = _Variables(program), program.last_uses
     constants = {f"c{number}": value for number, value in program.constants.items()}
     shared: dict[str, Any] = {"__builtins__": {"Exception": Exception}, **constants}
     scalars = {n: each[()] for n, each in program.constants.items() if is_boxed_scalar(each)}

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import repeat
-from typing import Any
+from itertools import repeat, starmap
+from typing import Any, NamedTuple
 
-from graphdsl.executor.blocks.block_sizing import Pace
-from graphdsl.executor.blocks.columns import Block, Column, Element, column_of, join_columns
+from graphdsl.executor.blocks.block_sizing import JobSize
+from graphdsl.executor.blocks.columns import (
+    EMPTY_BLOCK,
+    Block,
+    Column,
+    Element,
+    Repeated,
+)
 from graphdsl.executor.blocks.rules import Batched, as_column
+from graphdsl.executor.draws import DrawSource, current_streams
+from graphdsl.executor.plan.block_runs import (
+    Failures,
+    SomeFailedError,
+    gather,
+    run_program,
+    streams_of,
+)
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.programs import Program, Step
 from graphdsl.executor.resources import Resource
-from graphdsl.executor.scheduling.deadlines import check_deadline
-from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -22,103 +34,86 @@ from graphdsl.ops_defs.ir import Function
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
 from graphdsl.ops_defs.types import show
 
-_FIRST_BLOCK = 4  # until the size of what a function makes is known
-_SLACK = 2  # a block is split only if it is this much too long, since its parts must be joined
-
 
 class Routine:
     """A compiled function. `run` takes its arguments and gives a tuple of its results.
 
     Attributes:
-        pace: the length of blocks, by the size of its results and the time that it takes.
-        scratch_pace: the same, by the size of what its steps make on the way.
+        draws: its random ops, and those of the functions that it names.
+        draws_in_order: whether only one of its steps leads to each of those. Then a block, step by
+            step, draws what its elements would draw in turn.
+        lends_draws: whether some of those are in a dataset that it makes, and so draw later.
+        job_size: how many elements it takes at once, which later passes start from.
     """
 
-    def __init__(self, function: Function, tuning: Tuning) -> None:
-        self.pace = Pace(tuning, _FIRST_BLOCK)
-        self.scratch_pace = Pace(tuning, _FIRST_BLOCK)
+    def __init__(self, function: Function) -> None:
         self.function = function
         self.name = function.name
         self.effects = frozenset([Effect.MUTATES])  # what a recursive call sees while it compiles
+        self.draws: tuple[DrawSource, ...] = ()
+        self.draws_in_order = True
+        self.lends_draws = False
+        self.job_size: JobSize | None = None
         self.program: Program
+
+    def set_program(self, program: Program) -> None:
+        bound = [step.bound for step in program.steps]
+        callees = [callee for each in bound for callee in each.routines]
+        effects = {Effect.PURE, *(step.signature.op.effect for step in program.steps)}
+        draws = [source for each in bound for source in each.draws]
+        self.program, self.effects = (
+            program,
+            frozenset(effects.union(*(c.effects for c in callees))),
+        )
+        self.draws = tuple(dict.fromkeys(draws))
+        self.draws_in_order = len(draws) == len(self.draws) and all(
+            callee.draws_in_order for callee in callees
+        )
+        self.lends_draws = any(callee.lends_draws for callee in callees) or any(
+            step.bound.draws and step.signature.op.family.startswith("datasets.")
+            for step in program.steps
+        )
 
     @cached_property
     def run(self) -> Compiled:
         return compile_program(self.program)
 
-    @cached_property
-    def _dying(self) -> list[list[int]]:
-        return self.program.last_uses()
+    def run_on_block(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
+        """The results for `count` elements at once, or else a `SomeFailedError`."""
+        return run_program(self.program, count, arguments)
 
-    def run_on_block(self, count: int, arguments: Sequence[Batched]) -> list[Batched]:
-        """The results for `count` elements at once. The function must be pure."""
-        if count <= _SLACK * self.scratch_pace.count:
-            return self._run_at_once(count, arguments)
-        parts, start = [], 0
-        while start < count:
-            stop = min(count, start + self.scratch_pace.count)
-            own = [x.select(slice(start, stop)) if isinstance(x, Column) else x for x in arguments]
-            parts.append([as_column(x, stop - start) for x in self._run_at_once(stop - start, own)])
-            start = stop
-        return [join_columns(each) for each in zip(*parts, strict=True)]
-
-    def _run_at_once(self, count: int, arguments: Sequence[Batched]) -> list[Batched]:
-        values: dict[int, Batched] = {**self.program.constants, **dict(enumerate(arguments))}
-        scratch = 0
-        for step, dying in zip(self.program.steps, self._dying, strict=True):
-            outputs = _run_step(step, [values[number] for number in step.inputs], count)
-            values.update(zip(step.outputs, outputs, strict=True))
-            for number in dying:
-                value = values.pop(number)
-                if number >= len(arguments) and isinstance(value, Column):
-                    scratch = max(scratch, value.nbytes)
-        self.scratch_pace.observe(count, scratch)
-        return [values[number] for number in self.program.results]
+    def run_on_each(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
+        """The same, with one element after the other."""
+        rows = zip(*streams_of(arguments, count), strict=True) if arguments else repeat((), count)
+        return gather(starmap(self.run, rows), count)
 
     @cached_property
     def returns_variants(self) -> bool:
         return any(result.dtype is VARIANT for result in self.function.results)
 
+    @cached_property
+    def python_threads(self) -> int | None:
+        """How many calls of its Python function the user wants at once, if it has one."""
+        calls = [
+            each.signature for each in self.program.steps if each.signature.op.family == "callbacks"
+        ]
+        return max((each.attrs.get("_graphdsl_threads", 1) for each in calls), default=None)
+
     def steps_by_element(self, components: int) -> list[Step]:
         """The steps that depend on the element's components, and have no rule for whole blocks."""
         varying, steps = set(range(components)), []
         for step in self.program.steps:
-            if not varying.isdisjoint(step.inputs):
+            if step.bound.draws or not varying.isdisjoint(step.inputs):
                 varying.update(step.outputs)
                 steps.append(step)
         return [step for step in steps if step.bound.block_rule is None]
 
 
-def _run_step(step: Step, inputs: list[Batched], count: int) -> list[Batched]:
-    kernel, rule = step.bound.kernel, step.bound.block_rule
-    grouped, flattened = step.signature.inputs.grouped, step.signature.outputs.flattened
-    for each in inputs:
-        if isinstance(each, Column):
-            break
-    else:
-        return flattened(kernel(*grouped(inputs)))
-    if rule is not None and (result := rule(kernel, *grouped(inputs))) is not None:
-        return flattened(result)
-    return _run_by_element(step, inputs, count)
+class Outcome(NamedTuple):
+    """What a function gave for a block: the errors of some elements, and the others' results."""
 
-
-def _run_by_element(step: Step, inputs: list[Batched], count: int) -> list[Batched]:
-    check_deadline()
-    streams = [each if isinstance(each, Column) else repeat(each, count) for each in inputs]
-    arguments = [
-        _lists(each, count) if isinstance(each, list) else each
-        for each in step.signature.inputs.grouped(streams)
-    ]
-    results = list(map(step.bound.kernel, *arguments))
-    outputs = step.signature.outputs
-    if list(outputs.places.values()) == [0]:
-        return [column_of(results)]
-    return [column_of(each) for each in zip(*map(outputs.flattened, results), strict=True)]
-
-
-def _lists(streams: Sequence[Iterable[Tensor]], count: int) -> Iterable[list[Tensor]]:
-    """What a list input is for each element."""
-    return map(list, zip(*streams, strict=True)) if streams else repeat([], count)
+    results: Block
+    failures: Failures
 
 
 class Closure:
@@ -146,21 +141,39 @@ class Closure:
             )
         self._call = self.routine.run
 
-    def on_block(self, block: Block) -> Block:
+    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
+        """The function must be pure."""
         if self._call is not self.routine.run:
-            self._check([*(each.dtype for each in block.columns), *map(dtype_of, self.captured)])
-        results = self.routine.run_on_block(
-            block.count, (*map(Column.of, block.columns), *self.captured)
-        )
-        return Block([as_column(result, block.count) for result in results])
+            try:
+                self._check([*(x.dtype for x in block.columns), *map(dtype_of, self.captured)])
+            except InvalidArgumentError as error:
+                return Outcome(EMPTY_BLOCK, dict.fromkeys(range(block.count), error))
+        failures: Failures = {}
+        try:
+            if by_element:
+                results = self.routine.run_on_each(block.count, (*block.columns, *self.captured))
+            else:
+                arguments = (*map(_as_argument, block.columns), *self.captured)
+                results = self.routine.run_on_block(block.count, arguments)
+        except SomeFailedError as some:
+            results, failures = some.results, some.failures
+        count = block.count - len(failures)
+        return Outcome(Block([as_column(result, count) for result in results]), failures)
 
     @property
     def is_pure(self) -> bool:
-        return is_pure(self.routine, self.captured)
+        """Whether calls may run ahead of need, twice or on a whole block, with the same outcome."""
+        if self.routine.draws and ((streams := current_streams()) is None or streams.is_on_demand):
+            return False
+        return self.routine.draws_in_order and is_repeatable(self.routine, self.captured)
 
 
-def is_pure(routine: Routine, captured: Sequence[Tensor]) -> bool:
-    """Whether calls may run ahead, twice or on a whole block, and nobody can tell."""
+def _as_argument(column: Column) -> Batched:
+    return column.element if isinstance(column, Repeated) else Column.of(column)
+
+
+def is_repeatable(routine: Routine, captured: Sequence[Tensor]) -> bool:
+    """Whether a call changes nothing but its random streams, and reads nothing that may change."""
     if Effect.MUTATES in routine.effects:
         return False
     if Effect.READS_TABLE not in routine.effects:

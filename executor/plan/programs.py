@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphdsl.checker.wiring import Body, Edge, Wired
+from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.registry import Kernel, Waits
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.ir import Constant, Site
 from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
 from graphdsl.ops_defs.traits import Folds
+
+if TYPE_CHECKING:
+    from graphdsl.executor.plan.functions import Routine
 
 # Their outputs are their inputs, so they need no step.
 _PASSED_ON = ("Identity", "IdentityN", "StopGradient", "PlaceholderWithDefault", "NoOp")
@@ -24,6 +29,8 @@ class BoundOp(NamedTuple):
     block_rule: Kernel | None
     waits: Waits
     gives_new: bool = False
+    routines: tuple[Routine, ...] = ()  # the functions that it names
+    draws: tuple[DrawSource, ...] = ()  # its own, or those of these functions
 
 
 class Step(NamedTuple):
@@ -116,6 +123,7 @@ class Program:
             new.difference_update(number for step in self.steps for number in step.inputs)
         return [number in new and self.results.count(number) == 1 for number in self.results]
 
+    @cached_property
     def last_uses(self) -> list[list[int]]:
         """For each step, the values that nothing needs after it."""
         needed = {*self.results, *self.constants}

@@ -11,13 +11,14 @@ from graphdsl.checker.node_types import infer_node
 from graphdsl.checker.report import check_nodes
 from graphdsl.checker.unrunnable import refusal
 from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
+from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.programs import BoundOp, Program
 from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of
 from graphdsl.executor.resources import Resources
 from graphdsl.executor.scheduling.deadlines import Lifetime, check_deadline
-from graphdsl.executor.tuning import Tuning
+from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.declaration import Effect, bind_attrs
 from graphdsl.ops_defs.graph import Graph
@@ -44,7 +45,7 @@ class Plan(NamedTuple):
 class Runtime:
     def __init__(self, graph: Graph, tuning: Tuning | None = None) -> None:
         self.graph = graph
-        self.tuning = tuning or Tuning()
+        self.tuning = tuning or default_tuning()
         self.resources = Resources()
         self.lifetime = Lifetime()
         self.wiring = Wiring(graph)
@@ -82,7 +83,7 @@ class Runtime:
     def routine(self, name: str) -> Routine:
         with self._lock:
             if name not in self._routines:
-                routine = self._routines[name] = Routine(self.graph.functions[name], self.tuning)
+                routine = self._routines[name] = Routine(self.graph.functions[name])
                 try:
                     self._compile(routine)
                 except BaseException:
@@ -98,12 +99,7 @@ class Runtime:
             program = Program(body, arguments, results, targets, self._bind, self._fold)
         except Fault as fault:
             raise fault.mistake.raises(f"in {routine.name}: {fault.message}") from None
-        effects = {Effect.PURE}
-        for step in program.steps:
-            effects.add(step.signature.op.effect)
-            for callee in self._callees(step.site.node):
-                effects |= self._routines[callee].effects
-        routine.program, routine.effects = program, frozenset(effects)
+        routine.set_program(program)
         calls = sum(self._calls_from(step.site.node) for step in program.steps)
         self._call_counts[routine.name] = 1 + calls
 
@@ -133,6 +129,9 @@ class Runtime:
         """A node has one kernel for all plans, so what the kernel keeps between steps is shared."""
         if wired not in self._bound:
             bound = self._make_kernel(wired)
+            if routines := tuple(map(self._routines.__getitem__, self._callees(wired.node))):
+                draws = tuple(source for each in routines for source in each.draws)
+                bound = bound._replace(routines=routines, draws=draws)
             if self._routines and self._calls_from(wired.node) >= _MANY_CALLS:
                 rule = bound.block_rule and _within_deadline(bound.block_rule)
                 bound = bound._replace(kernel=_within_deadline(bound.kernel), block_rule=rule)
@@ -147,6 +146,8 @@ class Runtime:
         keywords: dict[str, Any] = {**wired.signature.attrs, "runtime": self, "site": wired.site}
         for name in declared.attrs:
             keywords[name] = self._with_routines(keywords[name])
+        if declared.effect is Effect.DRAWS:
+            keywords["draws"] = DrawSource(keywords["seed"], keywords["seed2"])
         keywords["keywords"] = dict(keywords)
         if (implementation := implementation_of(declared)) is None:
             raise errors.UnimplementedError(
@@ -158,6 +159,7 @@ class Runtime:
             rule and bind_attrs(rule, keywords),
             implementation.waits,
             implementation.gives_new,
+            draws=(keywords["draws"],) if "draws" in keywords else (),
         )
 
     def _with_routines(self, attr: Any) -> Any:

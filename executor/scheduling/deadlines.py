@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import contextvars
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 from graphdsl.ops_defs.errors import CancelledError, DeadlineExceededError
 
 ResultT = TypeVar("ResultT")
 
+# These end a step. Unlike other errors, they stand in the place of no element.
+INTERRUPTIONS = (DeadlineExceededError, CancelledError)
+
 # Neither a signal, on some systems, nor a cancellation ends a wait, so waits are cut into pieces.
-_LONGEST_WAIT = 0.2
+LONGEST_WAIT = 0.2
 # Seconds. A pause is long enough for a waiting thread to wake, and costs 0.4% of the work.
 _HELPER_WORKS_FOR = 0.05
 _HELPER_PAUSES_FOR = 2e-4
 
 
 class Lifetime:
-    """Whether a session is closed. A thread may hold this without keeping the session alive."""
+    """Whether a session or a piece of work is over. A thread may hold it without keeping either."""
 
     def __init__(self) -> None:
         self.is_closed = False
@@ -32,11 +35,13 @@ class _Step:
         self.deadline: float | None = None
         self.session: Lifetime | None = None
         self.stop: threading.Event | None = None
+        self.work: Lifetime | None = None
+        self.must_not_change: Collection[object] = ()
 
     def check(self) -> None:
         if self.session is not None and self.session.is_closed:
             raise CancelledError("the session is closed")
-        if self.stop is not None and self.stop.is_set():
+        if (self.work and self.work.is_closed) or (self.stop and self.stop.is_set()):
             raise CancelledError("the thread was told to stop")
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise DeadlineExceededError("the step did not end within its timeout")
@@ -57,6 +62,19 @@ class _HelperStep(_Step):
         if time.monotonic() - self._paused_at > _HELPER_WORKS_FOR:
             time.sleep(_HELPER_PAUSES_FOR)
             self._paused_at = time.monotonic()
+        super().check()
+
+
+class _Continued(_Step):
+    """A step that goes on in another thread, while its own waits."""
+
+    def __init__(self, outer: _Step) -> None:
+        super().__init__()
+        self.deadline, self.must_not_change = outer.deadline, outer.must_not_change
+        self._outer = outer
+
+    def check(self) -> None:
+        self._outer.check()
         super().check()
 
 
@@ -90,11 +108,47 @@ def time_limit(seconds: float) -> Iterator[None]:
         step.deadline = outer
 
 
-def work_for(session: Lifetime) -> Callable[[], None]:
-    """Makes a new thread a helper that stops when the session closes, or the result is called."""
-    _thread.step = _HelperStep()
-    _thread.step.session = session
-    return partial(setattr, _thread.step, "deadline", 0.0)
+def work_for(session: Lifetime, work: Lifetime, must_not_change: Collection[object] = ()) -> None:
+    """Makes this thread a helper whose waits and loops are `CANCELLED` once either is over.
+
+    It works ahead of need, so `expect_changeable` stops it short of changing those objects.
+    """
+    step = _thread.step = _HelperStep()
+    step.session, step.work, step.must_not_change = session, work, must_not_change
+
+
+def expect_changeable(objects: Iterable[object]) -> None:
+    """Keeps work that may never be needed from a change that later passes would see."""
+    if any(each in _thread.step.must_not_change for each in objects):
+        raise CancelledError("this must wait until it is needed")
+
+
+def is_helper() -> bool:
+    return isinstance(_thread.step, _HelperStep)
+
+
+def on_fresh_stack(run: Callable[[], ResultT]) -> ResultT:
+    """Makes a call as part of this step, but on a new thread, whose depth of recursion is 0."""
+    from concurrent.futures import Future  # slow to import, and rarely needed
+
+    outer, outcome, work = _thread.step, Future[ResultT](), Lifetime()
+
+    def call() -> None:
+        _thread.step = _Continued(outer)
+        _thread.step.work = work
+        try:
+            outcome.set_result(run())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[call], daemon=True)
+    try:
+        thread.start()
+        while thread.is_alive():
+            thread.join(LONGEST_WAIT)
+    finally:
+        work.is_closed = True
+    return outcome.result()
 
 
 def stop_on(event: threading.Event) -> None:
@@ -116,7 +170,7 @@ def seconds_left() -> float | None:
 def seconds_to_wait() -> float:
     """How long to wait before the next `check_deadline`."""
     left = seconds_left()
-    return _LONGEST_WAIT if left is None else min(left, _LONGEST_WAIT)
+    return LONGEST_WAIT if left is None else min(left, LONGEST_WAIT)
 
 
 def check_deadline() -> None:

@@ -221,7 +221,7 @@ class Builder:
         wanted = list(scope.control_dependencies)
         if frame is not self.top and effect is not Effect.PURE:
             wanted += frame.effects[-1:]
-            if effect in (Effect.CHECKS, Effect.MUTATES):
+            if effect in (Effect.CHECKS, Effect.DRAWS, Effect.MUTATES):
                 frame.effects.append(operation)
             known = self.function_effects.get(frame.name, Effect.PURE)
             self.function_effects[frame.name] = max(known, effect)

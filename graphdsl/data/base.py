@@ -18,7 +18,7 @@ from graphdsl.executor.pipeline.epochs import go_to_epoch
 from graphdsl.executor.pipeline.explain import explain_stages
 from graphdsl.executor.pipeline.iteration import Elements, make_stages
 from graphdsl.executor.pipeline.stages import Stage
-from graphdsl.executor.tuning import Tuning
+from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import VARIANT, TVariant
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -58,7 +58,7 @@ class DatasetBase(CompositeOperand):
             flat = tuple(TensorSpec(each.dtype, each.shape) for each in self._types)
             element_spec = flat[0] if len(flat) == 1 else flat
         self.element_spec: Any = _refined(element_spec, self._types)
-        self._tuning = Tuning()
+        self._tuning = default_tuning()
         self._sources: Sequence[DatasetBase] = ()
         # Its stage is made once, since that holds the epoch and what a cache has seen.
         self._stages: dict[Tuning, Stage] = {}

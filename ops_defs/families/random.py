@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from graphdsl.ops_defs.attributes import Int, Type
 from graphdsl.ops_defs.context import RuleContext
-from graphdsl.ops_defs.declaration import Effect, op
+from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOATS, INDICES, INT32, INT64, REALS
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import sizes_from
@@ -26,7 +26,6 @@ def expect_seed_pair(shape: Shape) -> None:
     inputs={"shape": "T"},
     outputs={"output": "dtype"},
     attrs={**_SEEDS, "dtype": Type(allowed=FLOATS), "T": Type(allowed=INDICES)},
-    effect=Effect.MUTATES,
     traits=[Draws],
     builder="random.random_uniform",
     doc=f"Floats from 0 up to but not including 1. {_SEEDING}",
@@ -40,7 +39,6 @@ def random_uniform(c: RuleContext) -> Shape:
     inputs={"shape": "T", "minval": "Tout", "maxval": "Tout"},
     outputs={"output": "Tout"},
     attrs={**_SEEDS, "Tout": Type(allowed=INDICES), "T": Type(allowed=INDICES)},
-    effect=Effect.MUTATES,
     traits=[Draws],
     builder="random.random_uniform_int",
     doc=f"Integers from `minval` up to but not including `maxval`. {_SEEDING}",
@@ -57,7 +55,6 @@ def random_uniform_int(c: RuleContext) -> Shape:
     inputs={"value": "T"},
     outputs={"output": "T"},
     attrs={**_SEEDS, "T": Type()},
-    effect=Effect.MUTATES,
     traits=[Draws],
     builder="random.random_shuffle",
     doc=f"The rows of a tensor in a random order. {_SEEDING}",

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pytest
 
-from graphdsl.executor.random import RandomStream, SeedGenerator
+from graphdsl.executor.random import RESERVED_PER_OUTPUT, RandomStream, SeedGenerator
 from graphdsl.ops_defs.errors import InvalidArgumentError
 
 
@@ -58,8 +58,8 @@ def test_second_pass_of_random_dataset(seeds, reshuffle, expected):
 )
 def test_second_run_of_random_uniform(dtype, expected):
     stream = RandomStream.seeded(7, 11)
-    stream.reserve(3)
-    numbers = stream.reserve(3).uniform(3, dtype)
+    stream.split_off(3 * RESERVED_PER_OUTPUT)
+    numbers = stream.split_off(3 * RESERVED_PER_OUTPUT).uniform(3, dtype)
     assert (numbers.dtype, numbers.tolist()) == (dtype, expected)
 
 

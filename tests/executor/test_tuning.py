@@ -25,8 +25,9 @@ LIMIT = 400  # outcomes, since a pipeline may repeat
 
 
 def tunings(rng):
-    yield gd.Tuning()
-    yield gd.Tuning(block_size=rng.choice([2, 3, 7, 64]))
+    yield gd.Tuning(strict_rules=True)
+    size = rng.choice([2, 3, 7, 64])
+    yield gd.Tuning(block_size=size, always_threads=True, cores=3, strict_rules=True)
     yield gd.Tuning(
         block_size=rng.choice([1, 5, 16, 5000]),
         block_bytes=rng.choice([1, 100, 1000, 1 << 22]),
@@ -163,6 +164,8 @@ SIMPLE_MAPS = [
     lambda p, x, v, s: (x, p.ops.math.unsorted_segment_sum(v, v % 3, p.number(2, 3)), s),
     lambda p, x, v, s: (x, v[: p.number(0, 3)] * v[-2:], p.ops.constant("same")),
     lambda p, x, v, s: (x, p.ops.select(v > x % 3, v, -v), p.ops.strings.upper(s)),
+    lambda p, x, v, s: (x + p.ops.random.uniform([], 0, 9, gd.int64, seed=p.number()), v, s),
+    lambda p, x, v, s: (x, p.ops.random.shuffle(v, seed=p.number()), s),
     asserted,
     tokens,
 ]
@@ -205,7 +208,7 @@ STAGES = [
     lambda p, d: d.take_while(lambda x, v, s: 50 // (x % 37) > 1),
     lambda p, d: d.ignore_errors(),
     lambda p, d: d.prefetch(),
-    lambda p, d: d.concatenate(p.pick(SOURCES)),
+    lambda p, d: mapped(p, d).concatenate(mapped(p, p.pick(SOURCES))),
     lambda p, d: p.ops.data.zip(d, p.pick(SOURCES)).map(lambda a, b: (a[0] + b[0], a[1], b[2])),
 ]
 ENDINGS = [

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
 from graphdsl.executor.kernels.arrays.views import (
@@ -85,6 +86,9 @@ def filled(dims: Batched, value: Batched) -> Column | None:
         return None
     is_dense = is_uniform(dims) or not sizes.shape[1]
     row = sizes[0].tolist() if is_dense else sizes[0, 1:].tolist()
+
+    if not is_dense:
+        expect_room(int(sizes[:, 0].sum()) * 8)
 
     def spread(array: tensors.Array) -> tensors.Array:
         rows = array if is_dense else array.repeat(sizes[:, 0])

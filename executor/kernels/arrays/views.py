@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
 from graphdsl.ops_defs.rows import counted_from, row_ids, splits_of
@@ -107,4 +108,5 @@ def runs_of(value: Batched, count: int) -> Runs | None:
 def enumerated(lengths: Offsets) -> tuple[Offsets, Offsets, Offsets]:
     """The splits of elements with these lengths, and each row's element and its place in that."""
     splits = splits_of(lengths)
+    expect_room(int(splits[-1]) * splits.itemsize)
     return splits, row_ids(lengths), counted_from(0, splits)

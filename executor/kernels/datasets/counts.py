@@ -5,6 +5,7 @@ from __future__ import annotations
 import attrs
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
 from graphdsl.ops_defs import errors
@@ -80,17 +81,22 @@ class Repeat(Cursor):
     passes_left: int  # with the current one; negative: no end
     is_pass_empty: bool = True
 
+    @classmethod
+    def over(cls, source: Stage, passes: int) -> Repeat:
+        return cls(Feed(source, is_empty=not passes, overlap=Overlap.FOLLOWS), passes)
+
     def read(self, limit: int) -> Block:
         while self.passes_left:
             if block := self.source.read(limit):
                 self.is_pass_empty = False
                 return block
-            if self.passes_left > 0:
-                self.passes_left -= 1
-            elif self.is_pass_empty:
-                self.passes_left = 0  # repeating nothing for ever would never return
-            if self.passes_left:
-                self.source, self.is_pass_empty = Feed(self.source.stage), True
+            # Repeating nothing for ever would never return.
+            if self.passes_left == 1 or (self.passes_left < 0 and self.is_pass_empty):
+                self.passes_left = 0
+            else:
+                self.source = Feed(self.source.stage, overlap=Overlap.FOLLOWS)
+                self.passes_left -= self.passes_left > 0
+                self.is_pass_empty = True
         return EMPTY_BLOCK
 
 
@@ -98,7 +104,7 @@ class Repeat(Cursor):
 def repeat_dataset(input_dataset: Tensor, count: Tensor) -> Stage:
     source, passes = as_stage(input_dataset), scalar(count, "count")
     return Stage(
-        lambda: Repeat(Feed(source, is_empty=not passes), passes),
+        lambda: Repeat.over(source, passes),
         count_repeated(source.cardinality, passes),
         element_at=lambda index: source.get(index % source.cardinality),
         kind="ForeverRepeat" if passes < 0 else "FiniteRepeat" if passes else "EmptyRepeat",

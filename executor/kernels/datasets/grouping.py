@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import detached_block
+from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.kernels.datasets.windows import Window
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.map_runner import Applier
+from graphdsl.executor.pipeline.map_runner import MapRunner
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.ops_defs import errors
@@ -32,14 +34,14 @@ class Keyed:
     """A source whose elements come with their keys."""
 
     def __init__(self, source: Stage, key_function: Closure) -> None:
-        self.source = Feed(source)
         self.ahead = EMPTY_BLOCK  # with the keys as its last column
-        self._applier = Applier(self.source, key_function)
+        self._runner = MapRunner(Feed(source), key_function)
+        self._block_size = source.tuning.block_size
 
     def peek(self) -> tuple[Block, Offsets]:
         """Some elements and their keys; none at the end. They stay until `advance` takes them."""
         if not self.ahead:
-            elements, keys = self._applier.read(self.source.block_size)
+            elements, keys = self._runner.read(self._block_size)
             if not elements:
                 return elements, np.empty(0, np.int64)
             self.ahead = Block([*elements.columns, *keys.columns])
@@ -63,11 +65,12 @@ class Keyed:
             self.advance(1)
 
     def get_state(self) -> Any:
-        return self.source.get_state(), self.ahead
+        rest = self._runner.get_state()
+        return rest.pop("source"), self.ahead, rest
 
     def set_state(self, state: Any) -> None:
-        mark, self.ahead = state
-        self.source.set_state(mark)
+        mark, self.ahead, *rest = state  # version 1 has only the first two
+        self._runner.set_state({"source": mark, **dict(*rest)})
 
 
 class Reducer(NamedTuple):
@@ -156,6 +159,7 @@ class GroupByWindow(Cursor):
         self._reduce = reduce
         self._size = size
         self._reduced: Feed | None = None  # what the window that was opened last gives
+        self._draws: Sequence[list[int]] = ()  # where the streams were before that
         self._groups: dict[int, _Group] = {}
         self._saved_groups: list[Any] | None = None  # kept, since many reads leave them unchanged
 
@@ -172,6 +176,7 @@ class GroupByWindow(Cursor):
 
     def _open_next(self) -> None:
         self.opened += 1
+        self._draws = positions_of(self._reduce.routine.draws)
         try:
             self._reduced = self._open(*self.full[self.opened - 1])
         except INTERRUPTIONS:
@@ -243,14 +248,17 @@ class GroupByWindow(Cursor):
         if self._saved_groups is None:
             self._saved_groups = list(self._groups.items())
         reduced = self._reduced and self._reduced.get_state()
-        return {**super().get_state(), "groups": self._saved_groups, "reduced": reduced}
+        own = {"groups": self._saved_groups, "reduced": reduced, "draws": self._draws}
+        return super().get_state() | own
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
         self._groups = {key: _Group(*group) for key, group in state["groups"]}
         self._reduced = self._saved_groups = None
         if state["reduced"] is not None:
-            self._reduced = self._open(*self.full[self.opened - 1])
+            self._draws = state.get("draws", ())
+            reopen = partial(self._open, *self.full[self.opened - 1])
+            self._reduced = redrawing(self._reduce.routine.draws, self._draws, reopen)
             self._reduced.set_state(state["reduced"])
 
 

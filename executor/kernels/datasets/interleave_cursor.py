@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.draws import positions_of, redrawing
+from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.plan.functions import Closure
@@ -50,6 +54,7 @@ class _Place(NamedTuple):
     feed: Feed | None = None
     origin: Element | Mark | None = None  # the source's element, or its position before that
     error: errors.OpError | None = None
+    draws: Sequence[list[int]] = ()  # where the function's streams were before it made the dataset
 
 
 class Interleave(Cursor):
@@ -72,6 +77,8 @@ class Interleave(Cursor):
         self._function = function
         self._turn = min(turn, LONGEST_TURN)
         self._form = form
+        in_turns = Overlap.ALTERNATES if form is Form.SEQUENTIAL else Overlap.RACES
+        self._overlap = Overlap.FOLLOWS if cycle == 1 else in_turns
         self._fetched = max(1, source.tuning.block_size * _BLOCKS_HELD // max(cycle, _BLOCKS_HELD))
         self._fitting = source.tuning.block_size
         captured = [each for each in function.captured if isinstance(each, Stage)]
@@ -169,17 +176,19 @@ class Interleave(Cursor):
         if (element := self.source.peek_one()) is None:
             return None
         origin = element if self._saves_elements else self.source.get_state()
+        draws = positions_of(self._function.routine.draws)
         try:
             feed = self._open(element)
         except errors.OpError as error:
             self.source.advance(0 if isinstance(error, INTERRUPTIONS) else 1)
             raise
         self.source.advance(1)
-        return _Place(feed, origin)
+        return _Place(feed, origin, None, draws)
 
     def _open(self, element: Element) -> Feed:
         inner = dataset_from(self._function, *element)
-        return Feed(inner, replays=self._outer_epochs.isdisjoint(inner.shared))
+        replays = self._outer_epochs.isdisjoint(inner.shared)
+        return Feed(inner, replays=replays, overlap=self._overlap)
 
     def _move_on(self, position: int) -> None:
         """Goes to a position, which counts elements from the start of the first place's turn."""
@@ -215,8 +224,7 @@ class Interleave(Cursor):
 
     def get_state(self) -> State:
         places = [
-            place and (place.feed and place.feed.get_state(), place.origin, place.error)
-            for place in self._places
+            place and (place.feed and place.feed.get_state(), *place[1:]) for place in self._places
         ]
         return {**super().get_state(), "places": places}
 
@@ -225,14 +233,18 @@ class Interleave(Cursor):
         super().set_state(state)  # last, since finding an origin moves the source
 
     def _restored(
-        self, mark: Mark | None, origin: Element | Mark, error: errors.OpError | None
+        self,
+        mark: Mark | None,
+        origin: Element | Mark,
+        error: errors.OpError | None,
+        draws: Sequence[list[int]] = (),
     ) -> _Place:
         if mark is None:
             return _Place(error=error)
+        element = origin
         if isinstance(origin, Mark):
             self.source.set_state(origin)
-            feed = self._open(next(self.source.reread(1, 0)).at(0))
-        else:
-            feed = self._open(origin)
+            element = next(self.source.reread(1, 0)).at(0)
+        feed = redrawing(self._function.routine.draws, draws, partial(self._open, element))
         feed.set_state(mark)
-        return _Place(feed, origin)
+        return _Place(feed, origin, None, draws)

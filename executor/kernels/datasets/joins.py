@@ -12,6 +12,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.scheduling.deadlines import expect_changeable
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
@@ -122,6 +123,7 @@ class Concatenate(Cursor):
 
     def read(self, limit: int) -> Block:
         while not (block := self.source.read(limit)) and self.number + 1 < len(self._parts):
+            expect_changeable(self._parts[self.number + 1].shared)
             self.number += 1
             self.source = Feed(self._parts[self.number], is_empty=True)  # if opening it fails
             self.source = Feed(self._parts[self.number])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from graphdsl.executor.blocks.columns import Block
@@ -20,9 +19,11 @@ from graphdsl.ops_defs.tensors import Tensor
 
 
 def _applied(function: Closure, rows: Block, *, at_once: bool) -> Block:
-    if at_once and function.is_pure:
-        with suppress(Exception):  # then the rows go one by one, so that the error is a kernel's
-            return function.on_block(rows)
+    if at_once and function.is_pure and not function.routine.draws:
+        block, failures = function.on_block(rows)
+        if failures:
+            raise failures[min(failures)]
+        return block
     results = []
     for row in rows:
         check_deadline()

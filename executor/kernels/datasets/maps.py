@@ -6,16 +6,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, as_dense
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.map_runner import Applier
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
-from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.pipeline.map_runner import MapRunner
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.plan.block_runs import survivors
+from graphdsl.executor.plan.functions import Closure, Outcome, Routine
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import BOOL
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.families.datasets.maps import check_parallelism
 from graphdsl.ops_defs.tensors import Array, Tensor, describe, dtype_of, scalar
+
+
+class Applying(Cursor):
+    """A cursor whose position is that of its function's runner."""
+
+    def __init__(self, source: Stage, function: Closure) -> None:
+        self.runner = MapRunner(Feed(source), function)
+
+    def get_state(self) -> State:
+        return self.runner.get_state()
+
+    def set_state(self, state: State) -> None:
+        self.runner.set_state(state)
 
 
 class _RanOutError(errors.OutOfRangeError):
@@ -29,18 +43,22 @@ class _Mapping(Closure):
         except errors.OutOfRangeError as error:
             raise _RanOutError(error.message) from None
 
+    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
+        outcome = super().on_block(block, by_element=by_element)
+        for at, error in outcome.failures.items():
+            if isinstance(error, errors.OutOfRangeError):
+                outcome.failures[at] = _RanOutError(error.message)
+        return outcome
 
-class Map(Cursor):
-    saved = ("source",)
 
+class Map(Applying):
     def __init__(self, source: Stage, function: Closure, preserves_cardinality: bool) -> None:
-        self.source = Feed(source)
-        self._applier = Applier(self.source, function)
+        super().__init__(source, function)
         self._preserves_cardinality = preserves_cardinality
 
     def read(self, limit: int) -> Block:
         try:
-            return self._applier.read(limit)[1]
+            return self.runner.read(limit)[1]
         except _RanOutError as error:
             if self._preserves_cardinality:
                 message = f"the function ran out of elements: {error.message}"
@@ -71,18 +89,27 @@ class Predicate(Closure):
     """A function that must return one bool. Anything else is an error in that element's place."""
 
     def __call__(self, *arguments: Tensor) -> Element:
-        results = super().__call__(*arguments)
-        if len(results) != 1 or dtype_of(results[0]) is not BOOL or results[0].size != 1:
-            found = ", ".join(map(describe, results))
-            raise errors.InvalidArgumentError(f"the predicate must return one bool, found {found}")
-        return (np.reshape(results[0], ()),) if results[0].ndim else results
+        return _verdict(super().__call__(*arguments))
 
-    def on_block(self, block: Block) -> Block:
-        [column] = super().on_block(block).columns
-        flags = column.stacked()
-        if dtype_of(flags) is not BOOL or flags.size != block.count:
-            raise errors.InvalidArgumentError("the predicate must return one bool")
-        return Block.of_rows([flags.reshape(-1)])
+    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
+        results, failures = super().on_block(block, by_element=by_element)
+        flags = as_dense(results.columns[0]) if len(results.columns) == 1 else None
+        if flags is not None and flags.dtype is BOOL and flags.tensor.size == results.count:
+            return Outcome(Block.of_rows([flags.tensor.reshape(-1)]), failures)
+        sound = []
+        for at, result in zip(survivors(block.count, failures).tolist(), results, strict=False):
+            try:
+                sound.append(_verdict(result))
+            except errors.InvalidArgumentError as error:
+                failures[at] = error.with_traceback(None)
+        return Outcome(Block.of(sound), failures)
+
+
+def _verdict(results: Element) -> Element:
+    if len(results) != 1 or dtype_of(results[0]) is not BOOL or results[0].size != 1:
+        found = ", ".join(map(describe, results))
+        raise errors.InvalidArgumentError(f"the predicate must return one bool, found {found}")
+    return (np.reshape(results[0], ()),) if results[0].ndim else results
 
 
 def verdicts(results: Block) -> Array:
@@ -91,16 +118,10 @@ def verdicts(results: Block) -> Array:
     return flags
 
 
-class Filter(Cursor):
-    saved = ("source",)
-
-    def __init__(self, source: Stage, predicate: Predicate) -> None:
-        self.source = Feed(source)
-        self._applier = Applier(self.source, predicate)
-
+class Filter(Applying):
     def read(self, limit: int) -> Block:
         while True:
-            block, results = self._applier.read(limit)
+            block, results = self.runner.read(limit)
             if not block.count:
                 return block
             if len(kept := np.flatnonzero(verdicts(results))):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from itertools import chain
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, Loose
 from graphdsl.executor.blocks.compaction import detached, detached_block, separated
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, State
@@ -51,7 +52,7 @@ class ShuffleByRounds(Cursor):
         self._rows = _NO_POSITIONS  # of the pool: first the outputs that are ready, then the rest
         self._positions = _NO_POSITIONS  # in the source, for each of those rows
         self._ready = 0
-        self._element_bytes = 0
+        self._element_bytes = 1  # the most that any block has had for each
 
     def read(self, limit: int) -> Block:
         if not self._ready and self._error is None:
@@ -79,7 +80,7 @@ class ShuffleByRounds(Cursor):
         self._rows = np.arange(len(self._rows))
         has_ended = self._read_ahead()
         arrived = np.arange(self._count, self._count + self._arrived)
-        self._pool = Block.join([self._pool, *self._arrivals])
+        self._pool = self._joined([self._pool, *self._arrivals])
         self._count += self._arrived
         self._arrivals, self._arrived = [], 0
         rows = np.arange(self._pool.count)
@@ -116,9 +117,22 @@ class ShuffleByRounds(Cursor):
         return self._size - 1 if is_light else self._size // 4
 
     def _for_keeping(self, block: Block) -> Block:
-        self._element_bytes = self._element_bytes or max(1, block.nbytes // block.count)
+        """Once large elements have come all are held apart, so that no round copies those."""
+        self._element_bytes = max(self._element_bytes, block.nbytes // block.count)
         is_large = self._element_bytes >= _LARGE_ELEMENT_BYTES
         return separated(block) if is_large else detached_block(block)
+
+    def _joined(self, blocks: list[Block]) -> Block:
+        if self._element_bytes < _LARGE_ELEMENT_BYTES:
+            return Block.join(blocks)
+        columns = zip(*(block.columns for block in blocks if block), strict=True)
+        return Block([Loose(list(chain.from_iterable(each))) for each in columns])
+
+    def resumed(self, state: State) -> Cursor:
+        """In version 1, a shuffle after a random op saved its elements."""
+        if "waiting" in state:
+            return ShuffleByElement(self._source, self._size, self._stream).resumed(state)
+        return super().resumed(state)
 
     def get_state(self) -> State:
         first = self._milestones[0]
@@ -142,7 +156,7 @@ class ShuffleByRounds(Cursor):
             if first < last:
                 parts.append(self._for_keeping(block.select(kept[first:last] - self._count)))
             self._count += block.count
-        self._pool, self._positions = Block.join(parts), state["positions"]
+        self._pool, self._positions = self._joined(parts), state["positions"]
         self._rows = np.asarray(np.searchsorted(kept, self._positions), np.int64)
         self._ready = state["ready"]
         self._faults, self._stream = faults, RandomStream(*state["stream"])

@@ -54,7 +54,7 @@ def _shuffled(source: Stage, buffer_size: Tensor, epochs: Epochs, passes: int | 
         shared=epochs.as_shared(),
     )
     if passes is not None:
-        stage.open_around(lambda one_pass: Repeat(Feed(one_pass), passes))
+        stage.open_around(lambda one_pass: Repeat.over(one_pass, passes))
     return stage
 
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
 from graphdsl.executor.blocks.compaction import Pile
-from graphdsl.executor.kernels.datasets.maps import Predicate, verdicts
+from graphdsl.executor.kernels.datasets.maps import Applying, Predicate, verdicts
 from graphdsl.executor.native.key_index import IntIndex, StringIndex
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.map_runner import Applier
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.ops_defs import errors
@@ -223,18 +222,12 @@ def ignore_errors_dataset(input_dataset: Tensor, *, log_warning: bool) -> Stage:
     return Stage(lambda: IgnoreErrors(Feed(source), log_warning))
 
 
-class TakeWhile(Cursor):
-    saved = ("source",)
-
-    def __init__(self, source: Stage, predicate: Predicate) -> None:
-        self.source = Feed(source)
-        self._applier = Applier(self.source, predicate)
-
+class TakeWhile(Applying):
     def read(self, limit: int) -> Block:
-        block, results = self._applier.read(limit)
+        block, results = self.runner.read(limit)
         if not block.count or (passes := verdicts(results)).all():
             return block
-        self.source.close()
+        self.runner.close()
         return block.between(0, int(passes.argmin())) if passes[0] else EMPTY_BLOCK
 
 

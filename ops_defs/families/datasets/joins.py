@@ -21,7 +21,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     sources_of,
 )
 from graphdsl.ops_defs.mistakes import Fault
-from graphdsl.ops_defs.traits import Joins, KeepsOrder, Reorders
+from graphdsl.ops_defs.traits import EndsEarly, Joins, KeepsOrder, Reorders
 from graphdsl.ops_defs.types import TensorType, dtypes_agree, show
 
 
@@ -41,7 +41,7 @@ def count_concatenated(counts: Sequence[int]) -> int:
     "ZipDataset",
     inputs={"input_datasets": Repeated("N", VARIANT)},
     attrs={"N": Int(minimum=1)},
-    traits=[KeepsOrder, Joins],
+    traits=[KeepsOrder, Joins, EndsEarly],
     builder="data.zip_dataset",
 )
 def zip_dataset(c: RuleContext) -> TensorType:
@@ -69,7 +69,7 @@ def concatenate_dataset(c: RuleContext) -> TensorType:
     inputs={"selector_input_dataset": VARIANT, "data_input_datasets": Repeated("N", VARIANT)},
     attrs={"N": Int(minimum=1), "stop_on_empty_dataset": Bool(False)},
     common=ELEMENT_ATTRS,
-    traits=[Reorders, Joins],
+    traits=[Reorders, Joins, EndsEarly],
     builder="data.directed_interleave_dataset",
     aliases=["ExperimentalDirectedInterleaveDataset"],
 )

@@ -5,11 +5,11 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.executor.blocks.columns import Block, Dense
-from graphdsl.executor.plan import functions
+from graphdsl.executor.plan import block_runs
 from graphdsl.executor.plan.functions import Closure
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.ops_defs.types import TensorType
-from tests.support import add, fails, traced
+from tests.support import fails, outcomes, traced
 
 
 def routine_of(ops, body, *dtypes):
@@ -36,7 +36,7 @@ def test_an_op_without_a_rule_costs_only_its_own_loop(ops, op, body, expected):
     routine = routine_of(ops, lambda x: body(ops, x), gd.int32)
     without_rule(routine, op)
     assert [step.signature.op.name for step in routine.steps_by_element(1)] == [op]
-    with mock.patch.object(functions, "_run_by_element", wraps=functions._run_by_element) as loop:
+    with mock.patch.object(block_runs, "_run_by_element", wraps=block_runs._run_by_element) as loop:
         results = routine.run_on_block(3, [Dense(np.arange(3, dtype=np.int32))])
     assert [each.tensor.tolist() for each in results] == expected
     assert loop.call_count == 1
@@ -51,24 +51,40 @@ def test_an_empty_list_input_is_passed_for_each_element(ops):
 
 def test_a_result_that_no_element_changes_is_repeated(ops):
     routine = routine_of(ops, lambda x: [x, ops.constant(2) + 3], gd.int64)
-    block = Closure(routine, []).on_block(Block.of_rows([np.arange(2)]))
+    block = Closure(routine, []).on_block(Block.of_rows([np.arange(2)])).results
     assert list(block) == [(0, 5), (1, 5)]
 
 
-@pytest.mark.parametrize("on_block", [False, True])
-def test_a_closure_checks_the_dtypes_that_it_is_given(ops, on_block):
+def test_a_closure_checks_the_dtypes_that_it_is_given(ops):
     closure = Closure(routine_of(ops, lambda x: x, gd.float32), [])
-    with fails("INVALID_ARGUMENT", r"takes \(float32\), but is given \(int64\)"):
-        closure.on_block(Block.of_rows([np.arange(2)])) if on_block else closure(np.int64(1))
+    with fails("INVALID_ARGUMENT", r"takes \(float32\), but is given \(int64\)") as caught:
+        closure(np.int64(1))
+    failures = closure.on_block(Block.of_rows([np.arange(2)])).failures
+    assert [each.message for each in failures.values()] == [caught.value.message] * 2
 
 
-def test_checks_are_pure_and_random_numbers_are_not(ops):
+def test_one_bad_element_leaves_the_others_on_blocks(ops):
+    closure = Closure(routine_of(ops, lambda x: 5000 // x + 1, gd.int64), [])
+    with mock.patch.object(block_runs, "gather", wraps=block_runs.gather) as loop:
+        results, failures = closure.on_block(Block.of_rows([np.arange(-500, 500)]))
+    assert (results.count, list(failures)) == (999, [500])
+    assert sum(call.args[1] for call in loop.call_args_list) < 8
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_broken_rule_is_passed_over_unless_rules_are_strict(ops, strict):
+    dataset = ops.data.range(3).map(lambda x: ops.stack([x, x]))
+    dataset = dataset.with_options(gd.Tuning(strict_rules=strict))
+    with mock.patch("graphdsl.executor.kernels.arrays.joins.frame_of", side_effect=KeyError):
+        found = next(outcomes(iter(dataset)))
+    assert found == ("INTERNAL" if strict else [0, 0])
+
+
+def test_checks_are_pure_and_queues_are_not(ops):
     def checked(x):
         ops.assert_that(x > 0, [x])
         return x
 
-    def drawn(x):
-        return add(ops, "RandomUniform", [1], dtype=gd.float32).output
-
     assert Closure(routine_of(ops, checked, gd.int32), []).is_pure
-    assert not Closure(routine_of(ops, drawn, gd.int32), []).is_pure
+    queue = ops.io.queue(gd.int32)
+    assert not Closure(routine_of(ops, lambda x: queue.size(), gd.int32), []).is_pure

@@ -1,0 +1,275 @@
+"""Runs a program's steps once for a whole block. An element that fails drops out of the block."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat, starmap
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphdsl.executor.blocks.block_sizing import ROOM, TooLargeError, expect_room
+from graphdsl.executor.blocks.columns import Column, column_of, join_columns
+from graphdsl.executor.blocks.rules import Batched, as_column
+from graphdsl.executor.draws import current_turn
+from graphdsl.executor.plan.programs import Program, Step
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, deadline_checker
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Tensor
+
+Failures: TypeAlias = dict[int, errors.OpError]  # by the element's place in its block
+
+_FEWEST_TO_HALVE = 8  # a rule that raises on fewer elements leaves them to the kernel
+# Seconds. A call that takes longer is in a native loop, which lets other threads run.
+_LONG_RULE = 2e-4
+_LONG_KERNEL = 4e-5
+
+
+class SomeFailedError(Exception):
+    """Some elements of a block failed. `results` has the values of the others, if there are any."""
+
+    def __init__(self, results: Sequence[Batched], failures: Failures) -> None:
+        super().__init__()
+        self.results = results
+        self.failures = failures
+
+
+_NO_FAULT_OF_AN_ELEMENT = (*INTERRUPTIONS, TooLargeError)
+
+
+class Meter:
+    """What was seen while a function ran on one block.
+
+    Attributes:
+        largest: the bytes of the largest value.
+        long_seconds: the time in calls that are long enough to gain from another thread.
+    """
+
+    def __init__(self, *, is_strict: bool = False) -> None:
+        self.is_strict = is_strict
+        self.largest = 0
+        self.long_seconds = 0.0
+
+    def note(self, step: Step, seconds: float, looped: int) -> None:
+        """Takes a step's time, and the number of elements if it looped over them."""
+        if seconds > (looped * _LONG_KERNEL or _LONG_RULE):
+            self.long_seconds += seconds
+
+
+class _Current(threading.local):
+    def __init__(self) -> None:
+        self.meter = Meter()
+
+
+_current = _Current()
+
+
+def metered(meter: Meter, room: int | None, run: Callable[..., Any], *arguments: Any) -> Any:
+    """Makes a call in which blocks report to this meter, and no value may outgrow `room` bytes."""
+    outer = _current.meter, ROOM.nbytes
+    _current.meter, ROOM.nbytes = meter, room
+    try:
+        return run(*arguments)
+    finally:
+        _current.meter, ROOM.nbytes = outer
+
+
+def narrowed(values: Iterable[Batched], rows: Offsets | slice) -> list[Batched]:
+    return [each.select(rows) if isinstance(each, Column) else each for each in values]
+
+
+def survivors(count: int, failures: Failures) -> Offsets:
+    return np.delete(np.arange(count), list(failures))
+
+
+class Parts:
+    """Gathers the results for a block from runs on some of its elements each."""
+
+    def __init__(self) -> None:
+        self._failures: Failures = {}
+        self._rows: list[Offsets] = []
+        self._results: list[Sequence[Batched]] = []
+
+    def run(
+        self,
+        function: Callable[[int, Sequence[Batched]], Sequence[Batched]],
+        rows: Offsets,
+        inputs: Sequence[Batched],
+    ) -> tuple[Offsets | None, Sequence[Batched]]:
+        """The results for these rows. If some failed, also which of them are left."""
+        try:
+            return None, function(len(rows), inputs)
+        except SomeFailedError as some:
+            self._failures |= {int(rows[at]): error for at, error in some.failures.items()}
+            return survivors(len(rows), some.failures), some.results
+
+    def add(self, rows: Offsets, results: Sequence[Batched]) -> None:
+        if len(rows):
+            self._rows.append(rows)
+            self._results.append(results)
+
+    def run_and_add(
+        self,
+        function: Callable[[int, Sequence[Batched]], Sequence[Batched]],
+        rows: Offsets,
+        inputs: Sequence[Batched],
+    ) -> None:
+        left, results = self.run(function, rows, inputs)
+        self.add(rows if left is None else rows[left], results)
+
+    def joined(self) -> Sequence[Batched]:
+        """The results in the order of the block."""
+        results = self._results[0] if self._results else []
+        if len(self._results) > 1:
+            order = np.argsort(np.concatenate(self._rows), kind="stable")
+            results = [self._join(each, order) for each in zip(*self._results, strict=True)]
+        if self._failures:
+            raise SomeFailedError(results, self._failures)
+        return results
+
+    def _join(self, parts: Sequence[Batched], order: Offsets) -> Batched:
+        if not isinstance(parts[0], Column) and all(each is parts[0] for each in parts):
+            return parts[0]
+        return join_columns(list(map(as_column, parts, map(len, self._rows)))).select(order)
+
+
+def run_program(program: Program, count: int, arguments: Sequence[Batched]) -> list[Batched]:
+    """The results for `count` elements. Raises `SomeFailedError` if any of them fails."""
+    values: dict[int, Batched] = {**program.constants, **dict(enumerate(arguments))}
+    meter, turn = _current.meter, current_turn()
+    failures: Failures = {}
+    rows = None  # the places of the elements that are left, once one has failed
+    for step, dying in zip(program.steps, program.last_uses, strict=True):
+        try:
+            outputs = _run_step(step, count, [values[number] for number in step.inputs])
+        except SomeFailedError as some:
+            rows = np.arange(count) if rows is None else rows
+            failures |= {int(rows[at]): error for at, error in some.failures.items()}
+            left = survivors(count, some.failures)
+            rows, count, outputs = rows[left], len(left), some.results
+            if not count:
+                raise SomeFailedError([], failures) from None
+            values = dict(zip(values, narrowed(values.values(), left), strict=True))
+        if turn is not None and step.bound.draws:
+            turn.passed(step.bound.draws)
+        for number, value in zip(step.outputs, outputs, strict=True):
+            values[number] = value
+            if isinstance(value, Column) and (nbytes := value.nbytes) > meter.largest:
+                meter.largest = nbytes
+                expect_room(nbytes)
+        for number in dying:
+            del values[number]
+    results = [values[number] for number in program.results]
+    if failures:
+        raise SomeFailedError(results, failures)
+    return results
+
+
+def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+    if step.bound.draws and inputs:  # each element draws anew, though its inputs be the same
+        inputs = [as_column(inputs[0], count), *inputs[1:]]
+    for each in inputs:
+        if isinstance(each, Column):
+            break
+    else:
+        return (
+            _run_by_element(step, count, inputs) if step.bound.draws else _once(step, count, inputs)
+        )
+    if (rule := step.bound.block_rule) is None:
+        return _run_by_element(step, count, inputs)
+    start = time.perf_counter()
+    try:
+        result = rule(step.bound.kernel, *step.signature.inputs.grouped(inputs))
+    except (*_NO_FAULT_OF_AN_ELEMENT, SomeFailedError):
+        raise
+    except Exception as error:
+        outputs = _run_in_halves(step, count, inputs)
+        if _current.meter.is_strict and not isinstance(error, MemoryError):
+            raise AssertionError(f"only the block rule of {step.site.name} raises") from error
+        return outputs
+    if result is None:
+        return _run_by_element(step, count, inputs)
+    if not step.bound.routines:  # whose own steps are noted
+        _current.meter.note(step, time.perf_counter() - start, 0)
+    return step.signature.outputs.flattened(result)
+
+
+def _once(step: Step, count: int, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+    signature = step.signature
+    try:
+        return signature.outputs.flattened(step.bound.kernel(*signature.inputs.grouped(inputs)))
+    except _NO_FAULT_OF_AN_ELEMENT:
+        raise
+    except Exception as error:
+        raise SomeFailedError([], dict.fromkeys(range(count), _blamed(step, error))) from None
+
+
+def _run_in_halves(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+    """Finds the elements that made a rule raise, while the others still run as blocks."""
+    if count < _FEWEST_TO_HALVE:
+        return _run_by_element(step, count, inputs)
+    parts = Parts()
+    for start, stop in ((0, count // 2), (count // 2, count)):
+        own = narrowed(inputs, slice(start, stop))
+        parts.run_and_add(lambda *half: _run_step(step, *half), np.arange(start, stop), own)
+    return parts.joined()
+
+
+def _run_by_element(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+    start, outputs = time.perf_counter(), step.signature.outputs
+    arguments = [
+        _lists(each, count) if isinstance(each, list) else each
+        for each in step.signature.inputs.grouped(streams_of(inputs, count))
+    ]
+    kernel = step.bound.kernel
+    calls = map(kernel, *arguments) if arguments else starmap(kernel, repeat((), count))
+    is_lone = list(outputs.places.values()) == [0]
+    try:
+        return gather(zip(calls) if is_lone else map(outputs.flattened, calls), count, step)
+    finally:
+        if not step.bound.routines:
+            _current.meter.note(step, time.perf_counter() - start, count)
+
+
+def streams_of(inputs: Sequence[Batched], count: int) -> list[Iterable[Tensor]]:
+    return [each if isinstance(each, Column) else repeat(each, count) for each in inputs]
+
+
+def gather(calls: Iterator[Sequence[Tensor]], count: int, step: Step | None = None) -> list[Column]:
+    """The columns of what each of `count` calls gives. The iterator must go on after an error."""
+    rows: list[Sequence[Tensor]] = []
+    failures: Failures = {}
+    room, check = ROOM.nbytes, deadline_checker()
+    for index in range(count):
+        check()
+        try:
+            rows.append(row := next(calls))
+        except _NO_FAULT_OF_AN_ELEMENT:
+            raise
+        except Exception as error:
+            failures[index] = _blamed(step, error)
+            continue
+        if room is not None:
+            for each in row:
+                room -= each.nbytes
+            if room < 0:
+                raise TooLargeError
+    columns = [column_of(each) for each in zip(*rows, strict=True)]
+    if failures:
+        raise SomeFailedError(columns, failures)
+    return columns
+
+
+def _blamed(step: Step | None, error: Exception) -> errors.OpError:
+    """It drops the traceback, which would keep the whole block alive."""
+    failure = errors.as_op_error(error).with_traceback(None)
+    failure.__context__ = None
+    return failure if step is None else failure.at(step.site.name, step.site.node.source)
+
+
+def _lists(streams: Sequence[Iterable[Tensor]], count: int) -> Iterable[list[Tensor]]:
+    """What a list input is for each element."""
+    return map(list, zip(*streams, strict=True)) if streams else repeat([], count)
