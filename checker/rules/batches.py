@@ -12,8 +12,10 @@ from graphdsl.checker.segments import Stretch, mapped, stretches
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.checker.varying_sizes import varying_size
 from graphdsl.ops_defs.errors import DataLossError
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import INFINITE
 from graphdsl.ops_defs.families.datasets.padding import PADDING_TOO_SMALL, check_fit
+from graphdsl.ops_defs.ir import Attrs
 from graphdsl.ops_defs.mistakes import SHAPE, Mistake, Severity
 from graphdsl.ops_defs.shapes import ShapeError
 
@@ -47,16 +49,19 @@ def _batched_count(node: TypedNode, size: int) -> int:
     return count if keeps_all or count < 0 else count - count % size
 
 
-def _clash(node: TypedNode, batch: str, before: Stretch, after: Stretch) -> Diagnostic | None:
+def _clash(
+    node: TypedNode, batch: str, before: Stretch, after: Stretch, names: Attrs
+) -> Diagnostic | None:
     ends = [each.elements for each in (before, after)]
     if node.op == _MAP_AND_BATCH:
         ends = [mapped(elements, node) for elements in ends]
     for index, (first, second) in enumerate(zip(*ends, strict=True)):
         if not first.shape.is_compatible_with(second.shape):
+            name = component_name(names, index)
             return Diagnostic(
                 UNEQUAL_BATCH,
                 node.site,
-                f"{batch} would stack shapes {first.shape} and {second.shape} in component {index}",
+                f"{batch} would stack shapes {first.shape} and {second.shape} in {name}",
                 help="use padded_batch, or give all elements one shape first",
                 notes={
                     before.origin: f"its elements arrive as {first}",
@@ -73,11 +78,13 @@ def _clash_at_a_seam(node: TypedNode, pipelines: Pipelines, size: int) -> Diagno
         if maker and maker.op == "ZipDataset" and node.op != _MAP_AND_BATCH:
             streams += [each for each in dict.fromkeys(maker.inputs) if each not in streams]
             continue
+        # The components of a zip's source are counted from its own first.
+        names = node.attrs if stream is streams[0] else {}
         for before, after in pairwise(stretches(pipelines, stream)):
             is_within_a_batch = after.start % size and (
                 after.start < batched or batched == INFINITE
             )
-            found = _clash(node, f"batch {after.start // size}", before, after)
+            found = _clash(node, f"batch {after.start // size}", before, after, names)
             if is_within_a_batch and found:
                 return found
     return None
@@ -95,7 +102,9 @@ def _clash_in_any_order(node: TypedNode, pipelines: Pipelines, size: int) -> Dia
     left_over = [count % size for count in counts]
     dropped = source.cardinality - _batched_count(node, size)
     return (
-        _clash(node, "some batch", *runs) if all(left_over) and sum(left_over) > dropped else None
+        _clash(node, "some batch", runs[0], runs[1], node.attrs)
+        if all(left_over) and sum(left_over) > dropped
+        else None
     )
 
 
@@ -116,8 +125,8 @@ def _likely_clash(node: TypedNode, pipelines: Pipelines, index: int) -> Diagnost
     return culprit and Diagnostic(
         VARYING_BATCH,
         node.site,
-        f"the size of component {index} depends on the data, by way of {culprit.name}, "
-        "so a batch fails when two elements differ",
+        f"the size of {component_name(node.attrs, index)} depends on the data, "
+        f"by way of {culprit.name}, so a batch fails when two elements differ",
         help="use padded_batch, or ensure_shape if the size is always the same",
         notes={culprit: "gives each element its own size"},
     )
@@ -164,7 +173,7 @@ def _misfits(node: TypedNode, run: Stretch) -> Iterator[Diagnostic]:
     for index, (found, target) in enumerate(zip(run.elements, targets, strict=True)):
         try:
             if target is not None:
-                check_fit(found.shape, target.tolist(), f"component {index}")
+                check_fit(found.shape, target.tolist(), component_name(node.attrs, index))
         except (DataLossError, ShapeError) as error:
             kind = SHAPE if isinstance(error, ShapeError) else PADDING_TOO_SMALL
             notes = {run.origin: f"its elements arrive as {found}"}

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 
 class Batching(Applying[ElementT]):
+    @property
+    def _names(self) -> dict[str, Any]:
+        return elements.name_attrs(self.element_spec)
+
     def _batched_spec(self, size: Count, drop_remainder: Any) -> Any:
         known = size if drop_remainder is True and isinstance(size, int) else None
         return nest.map_leaves(lambda spec: spec.batched(known), self.element_spec)
@@ -43,7 +47,9 @@ class Batching(Applying[ElementT]):
     ) -> Self:
         """Stacks `batch_size` elements at a time. The two options of parallelism are ignored."""
         spec = self._batched_spec(batch_size, drop_remainder)
-        return self._then("BatchDatasetV2", batch_size, drop_remainder, spec=spec, name=name)
+        return self._then(
+            "BatchDatasetV2", batch_size, drop_remainder, spec=spec, name=name, **self._names
+        )
 
     @all_or_nothing
     def padded_batch(
@@ -79,14 +85,15 @@ class Batching(Applying[ElementT]):
         return self._then(
             "PaddedBatchDatasetV2",
             batch_size,
-            [_padded_shape(*each) for each in zip(shapes, specs, strict=True)],
-            [self._padding(*each) for each in zip(values, specs, strict=True)],
+            elements.map_named(_padded_shape, self.element_spec, shapes),
+            elements.map_named(self._padding, self.element_spec, values),
             drop_remainder,
             spec=nest.map_leaves(lambda spec: TensorSpec(spec.dtype, None), self.element_spec),
             name=name,
+            **self._names,
         )
 
-    def _padding(self, value: Any, spec: TensorSpec) -> Any:
+    def _padding(self, spec: TensorSpec, value: Any) -> Any:
         filler = to_python(zeros((), spec.dtype)) if value is None else value
         return as_symbolic(self._ops, filler, spec.dtype)
 
@@ -110,7 +117,7 @@ class Batching(Applying[ElementT]):
             raise InvalidArgumentError(
                 f"sparse_batch takes one dense component, but an element is {self.element_spec}"
             )
-        rows = _padded_shape(row_shape, self.element_spec)
+        rows = _padded_shape(self.element_spec, row_shape)
         is_fixed = isinstance(rows, np.ndarray)
         row = as_shape(rows.tolist()) if is_fixed else Shape.of_rank(self.element_spec.shape.rank)
         spec = SparseSpec(self.element_spec.dtype, row.prepend(None))
@@ -130,13 +137,13 @@ class Batching(Applying[ElementT]):
     @all_or_nothing
     def unbatch(self, name: str | None = None) -> Dataset:
         """One element for each row. All components must have equally many."""
-        spec = nest.map_leaves(lambda each: each.unbatched(), self.element_spec)
+        spec = elements.unbatched(self.element_spec)
         rows = self._open
         if not elements.is_dense(spec):
             rows = rows._reencoded(
                 self.element_spec, lambda _, leaf: spec_of(leaf).encode_rows(self._ops, leaf)
             )
-        return rows._then("UnbatchDataset", spec=spec, name=name)
+        return rows._then("UnbatchDataset", spec=spec, name=name, **self._names)
 
     @all_or_nothing
     def rebatch(
@@ -148,8 +155,12 @@ class Batching(Applying[ElementT]):
             if len(sizes) != 1:
                 raise InvalidArgumentError("sparse and ragged components take one batch size")
             return self.unbatch().batch(sizes[0], drop_remainder, name=name)
-        spec = nest.map_leaves(lambda each: each.unbatched().batched(None), self.element_spec)
-        return self._open._then("RebatchDatasetV2", sizes, drop_remainder, spec=spec, name=name)
+        spec = nest.map_leaves(
+            lambda each: each.batched(None), elements.unbatched(self.element_spec)
+        )
+        return self._open._then(
+            "RebatchDatasetV2", sizes, drop_remainder, spec=spec, name=name, **self._names
+        )
 
     @all_or_nothing
     def window(
@@ -270,7 +281,7 @@ class Batching(Applying[ElementT]):
         return nest.pack(self.element_spec, filled)
 
 
-def _padded_shape(shape: Any, spec: TensorSpec) -> Any:
+def _padded_shape(spec: TensorSpec, shape: Any) -> Any:
     """A shape as the op takes it: a vector, with -1 for an unknown size."""
     if isinstance(shape, Operand):
         return shape

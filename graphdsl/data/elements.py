@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import VARIANT
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.components import COMPONENT_NAMES
 from graphdsl.ops_defs.shapes import SCALAR, Dim
 from graphdsl.ops_defs.types import TensorType
 from graphdsl.values.specs import (
@@ -122,6 +123,43 @@ def element_attrs(specs: Any) -> dict[str, Any]:
     """`output_types` and `output_shapes`, for an op that cannot always tell them itself."""
     types = flat_types(specs)
     return {"output_types": [t.dtype for t in types], "output_shapes": [t.shape for t in types]}
+
+
+def leaf_names(element: Any, path: str = "element") -> list[str]:
+    """How a callback would reach each leaf, in their flat order."""
+    if isinstance(element, Mapping):
+        steps = {f"[{key!r}]": element[key] for key in sorted(element)}
+    elif hasattr(element, "_asdict"):
+        steps = {f".{field}": item for field, item in element._asdict().items()}
+    elif isinstance(element, tuple):
+        steps = {f"[{index}]": item for index, item in enumerate(element)}
+    else:
+        return [path]
+    return [name for step, item in steps.items() for name in leaf_names(item, path + step)]
+
+
+def name_attrs(specs: Any) -> dict[str, Any]:
+    """Lets an op's errors name a component by its key. A plain tuple's index says enough."""
+    if all(isinstance(each, Spec) for each in as_arguments(specs)):
+        return {}
+    return {COMPONENT_NAMES: tuple(name.encode() for name in leaf_names(specs))}
+
+
+def map_named(function: Callable[..., Any], specs: Any, *flat: Sequence[Any]) -> list[Any]:
+    """`function` of each leaf and its entry in each of `flat`. An error names the leaf."""
+    results = []
+    for name, *arguments in zip(leaf_names(specs), nest.flatten(specs), *flat, strict=True):
+        try:
+            results.append(function(*arguments))
+        except InvalidArgumentError as error:
+            if name == "element":
+                raise
+            raise InvalidArgumentError(f"{name}: {error.message}") from None
+    return results
+
+
+def unbatched(specs: Any) -> Any:
+    return nest.pack(specs, map_named(lambda spec: spec.unbatched(), specs))
 
 
 def encode(ops: DenseOps, element: Any) -> list[Operand[Any]]:

@@ -16,6 +16,7 @@ from graphdsl.data import elements
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.pipeline.state import Saveable
 from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Tensor, from_python
 from graphdsl.values.specs import pack_operands
@@ -42,17 +43,24 @@ class Callback:
         """The flat tensors of one result."""
         what = f"the result of {getattr(self.function, '__name__', 'the function')}"
         values = nest.flatten_values(self.template, result, what)
-        tensors = []
-        for index, (wanted, value) in enumerate(zip(self._outputs, values, strict=True)):
+        tensors: list[Tensor] = []
+        for wanted, value in zip(self._outputs, values, strict=True):
             try:
-                tensors.append(tensor := from_python(value, wanted.dtype))
+                tensor = from_python(value, wanted.dtype)
                 wanted.shape.merge(Shape(tensor.shape), "the declared shape and the one found")
             except errors.OpError as error:
                 raise errors.InvalidArgumentError(
-                    f"component {index} of {what} does not fit output_signature {self.signature}: "
-                    f"{error.message}"
+                    f"{self._name_of(len(tensors))} of {what} does not fit output_signature "
+                    f"{self.signature}: {error.message}"
                 ) from None
+            tensors.append(tensor)
         return tensors
+
+    def _name_of(self, part: int) -> str:
+        """A sparse or ragged component has several parts."""
+        leaves = enumerate(nest.flatten(self.template))
+        owners = [index for index, leaf in leaves for _ in nest.flatten_parts(leaf)]
+        return component_name(elements.name_attrs(self.signature), owners[part])
 
     def __getstate__(self) -> dict[str, Any]:
         cached = ("template", "_outputs", "_pack")

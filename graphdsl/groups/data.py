@@ -16,6 +16,7 @@ from graphdsl.groups.file_sources import FileSources
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.rebatching import row_count
 from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
 
 
@@ -57,8 +58,9 @@ class DataOps(FileSources):
     def from_tensor_slices(self, tensors: Any) -> Dataset:
         """One element for each row of the tensors, which may be nested in tuples and dicts."""
         rows = elements.as_element(self._inner, tensors)
-        spec = nest.map_leaves(lambda leaf: spec_of(leaf).unbatched(), rows)
+        spec = elements.unbatched(elements.specs_of(rows))
         encoded = [spec_of(leaf).encode_rows(self._inner, leaf) for leaf in nest.flatten(rows)]
+        row_count([each.shape for each in encoded], elements.name_attrs(spec))
         return Dataset(self.tensor_slice_dataset(encoded), spec)
 
     @all_or_nothing

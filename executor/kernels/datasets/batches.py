@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import attrs
 import numpy as np
@@ -18,8 +19,10 @@ from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.families.datasets.maps import check_parallelism
+from graphdsl.ops_defs.ir import Attrs, Site
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
@@ -49,46 +52,56 @@ class Batch(Cursor):
         return self.join(block, block.count)
 
 
-def stacked(block: Block, size: int) -> Block:
+def stacked(block: Block, size: int, node_attrs: Attrs | None = None) -> Block:
     batches = []
     for index, column in enumerate(block.columns):
         try:
             batches.append(column.batched(size))
         except ShapeError as error:
-            message = f"cannot batch component {index}: {error.message}; use padded_batch"
-            raise ShapeError(message) from None
+            name = component_name(node_attrs or {}, index)
+            raise ShapeError(f"cannot batch {name}: {error.message}; use padded_batch") from None
     return Block(batches)
 
 
 @dataset_kernel("BatchDataset", "BatchDatasetV2")
 def batch_dataset(
-    input_dataset: Tensor, batch_size: Tensor, drop_remainder: Tensor = np.False_
+    input_dataset: Tensor,
+    batch_size: Tensor,
+    drop_remainder: Tensor = np.False_,
+    *,
+    site: Site,
 ) -> Stage:
     source, size = as_stage(input_dataset), scalar(batch_size, "batch_size")
     drops = scalar(drop_remainder, "drop_remainder")
     check_batch_size(size)
     count = batch_count(source.cardinality, size, drops)
+    join = partial(stacked, node_attrs=site.node.attrs)
 
     def element_at(index: int) -> Element:
         check_index(index, max(0, count))
         indices = range(index * size, min((index + 1) * size, source.cardinality))
-        return stacked(Block.of(list(map(source.get, indices))), len(indices)).at(0)
+        return join(Block.of(list(map(source.get, indices))), len(indices)).at(0)
 
     def open() -> Cursor:
         if isinstance(source, Window) and count == 1 and source.cardinality <= size:
             # Windows are many and mostly become one batch each, which needs no feed.
-            return Indexed(1, lambda *_: stacked(source.block, source.cardinality))
-        return Batch(Feed(source), size, drops, stacked)
+            return Indexed(1, lambda *_: join(source.block, source.cardinality))
+        return Batch(Feed(source), size, drops, join)
 
     return Stage(open, count, element_at=element_at, checks_index=False)
 
 
 @dataset_kernel("ParallelBatchDataset")
 def parallel_batch_dataset(
-    input_dataset: Tensor, batch_size: Tensor, num_parallel_calls: Tensor, drop_remainder: Tensor
+    input_dataset: Tensor,
+    batch_size: Tensor,
+    num_parallel_calls: Tensor,
+    drop_remainder: Tensor,
+    *,
+    site: Site,
 ) -> Stage:
     check_parallelism(scalar(num_parallel_calls, "num_parallel_calls"))
-    return batch_dataset(input_dataset, batch_size, drop_remainder)
+    return batch_dataset(input_dataset, batch_size, drop_remainder, site=site)
 
 
 @attrs.define

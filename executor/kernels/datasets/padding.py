@@ -17,6 +17,7 @@ from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_k
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.padding import (
     LONGEST,
     check_fit,
@@ -24,6 +25,7 @@ from graphdsl.ops_defs.families.datasets.padding import (
     check_padding,
     check_target,
 )
+from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Array, Tensor, dtype_of, scalar
@@ -128,6 +130,8 @@ def padded_batch_dataset(
     padded_shapes: Sequence[Tensor],
     padding_values: Sequence[Tensor],
     drop_remainder: Tensor = np.False_,
+    *,
+    site: Site,
 ) -> Stage:
     source, size = as_stage(input_dataset), scalar(batch_size, "batch_size")
     drops = scalar(drop_remainder, "drop_remainder")
@@ -137,10 +141,12 @@ def padded_batch_dataset(
     for index, value in enumerate(padding_values):
         Shape(value.shape).with_rank(0, f"padding_values[{index}]")
 
+    names = [component_name(site.node.attrs, index) for index in range(len(targets))]
+
     def join(block: Block, count: int) -> Block:
         return Block(
             [
-                _pad_column(column, count, targets[at], padding_values[at], f"component {at}")
+                _pad_column(column, count, targets[at], padding_values[at], names[at])
                 for at, column in enumerate(block.columns)
             ]
         )

@@ -14,6 +14,7 @@ from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
 from graphdsl.executor.pipeline.stages import Cursor, ElementCursor, Stage, as_stage, dataset_kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.rebatching import (
     check_batch_sizes,
     check_replicas,
@@ -21,6 +22,7 @@ from graphdsl.ops_defs.families.datasets.rebatching import (
     row_count,
     unbatched_count,
 )
+from graphdsl.ops_defs.ir import Attrs, Site
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.strings import Offsets
@@ -32,6 +34,7 @@ class Unbatch(Cursor):
     saved = ("source", "offset")
 
     source: Feed
+    node_attrs: Attrs
     offset: int = 0  # the rows that are used of the batch at the front of the source
     _batch_size: int | None = None  # of late, which tells how many batches to ask for
 
@@ -57,7 +60,7 @@ class Unbatch(Cursor):
                 return Block(columns), splits_of(lengths[0])
         batch = batches.at(0)
         try:
-            count = row_count([Shape(each.shape) for each in batch])
+            count = row_count([Shape(each.shape) for each in batch], self.node_attrs)
         except ShapeError:
             self.source.advance(1)
             raise
@@ -65,12 +68,12 @@ class Unbatch(Cursor):
 
 
 @dataset_kernel("UnbatchDataset")
-def unbatch_dataset(input_dataset: Tensor) -> Stage:
+def unbatch_dataset(input_dataset: Tensor, *, site: Site) -> Stage:
     source = as_stage(input_dataset)
     sizes = (shape.dims[0] for shape in source.shapes if shape.dims)
     size = next(filter(None, sizes), 0)  # if it is unknown, so is the count, and no index is asked
     return Stage(
-        lambda: Unbatch(Feed(source)),
+        lambda: Unbatch(Feed(source), site.node.attrs),
         unbatched_count(source.cardinality, size),
         element_at=lambda index: Block.of_rows(source.get(index // size)).at(index % size),
     )
@@ -88,7 +91,10 @@ class SplitBatches(ElementCursor):
         if (batch := self.source.peek_one()) is None:
             return None
         try:
-            counts = [first_size(Shape(each.shape), at) or 0 for at, each in enumerate(batch)]
+            counts = [
+                first_size(Shape(each.shape), component_name({}, at)) or 0
+                for at, each in enumerate(batch)
+            ]
         except ShapeError:
             self.source.advance(1)
             raise
@@ -151,6 +157,7 @@ def rebatch_dataset(
     *,
     output_types: Sequence[DType[Any]],
     output_shapes: Sequence[Shape],
+    site: Site,
 ) -> Stage:
     source, drops = as_stage(input_dataset), scalar(drop_remainder, "drop_remainder")
     Shape(batch_sizes.shape).with_rank_between(0, 1, "batch_sizes")
@@ -161,4 +168,4 @@ def rebatch_dataset(
         else np.empty(0, object)
         for dtype, shape in zip(output_types, output_shapes, strict=True)
     )
-    return Stage(lambda: Rebatch(Unbatch(Feed(source)), sizes, drops, no_rows))
+    return Stage(lambda: Rebatch(Unbatch(Feed(source), site.node.attrs), sizes, drops, no_rows))

@@ -11,6 +11,7 @@ from graphdsl.ops_defs.context import RuleContext, all_agree
 from graphdsl.ops_defs.declaration import Args, AttrSpecs, Repeated
 from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT, DType
 from graphdsl.ops_defs.families.datasets.batches import batching, stacked_types
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     METADATA,
@@ -95,13 +96,15 @@ def _target(given: TensorType, what: str) -> tuple[Dim, ...] | None:
     return known or (None,) * rank
 
 
-def _padded(source: DatasetType | None, index: int, target: tuple[Dim, ...] | None) -> Shape:
+def _padded(
+    c: RuleContext, source: DatasetType | None, index: int, target: tuple[Dim, ...] | None
+) -> Shape:
     # Nothing is certain to fail if there is no element.
     shape = UNKNOWN if source is None or not source.cardinality else source.elements[index].shape
     if target is None:
         return Shape.of_rank(shape.rank)
     try:
-        check_fit(shape, target, f"component {index}")
+        check_fit(shape, target, component_name(c.attrs, index))
     except errors.DataLossError as error:
         raise Fault(PADDING_TOO_SMALL, error.message) from None
     return Shape(shape[axis] if room == LONGEST else room for axis, room in enumerate(target))
@@ -147,7 +150,7 @@ def padded_batch_dataset(c: RuleContext) -> TensorType:
     for index, (shape, value) in enumerate(pairs):
         value.shape.with_rank(0, f"padding_values[{index}]")
         target = _target(shape, f"padded_shapes[{index}]")
-        padded.append(TensorType(dtypes[index], _padded(source, index, target)))
+        padded.append(TensorType(dtypes[index], _padded(c, source, index, target)))
     batches = stacked_types(tuple(padded), size)
     return dataset_of(c, c.declared_elements(batches, types_attr="Toutput_types"), count)
 
@@ -169,7 +172,7 @@ def dense_to_sparse_batch_dataset(c: RuleContext) -> TensorType:
     _, count = batching(c, cardinality_of(source))
     if source is not None:
         check_one_component(len(source.elements))
-    row = _padded(source, 0, _target(c.input("row_shape"), "row_shape"))
+    row = _padded(c, source, 0, _target(c.input("row_shape"), "row_shape"))
     held = source and SparseType(source.elements[0].dtype, row.prepend(None).rank, origin=c.site)
     # The shape is [3], but TensorFlow would compare a declared one with the dense shape.
     return declared_dataset(c, [TensorType(VARIANT, UNKNOWN, handle=held)], count)

@@ -9,6 +9,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.dtypes import BOOL, INT64, VARIANT
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.batches import stacked_types
+from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
     UNCOUNTED,
@@ -17,22 +18,27 @@ from graphdsl.ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
+from graphdsl.ops_defs.ir import Attrs
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.traits import KeepsOrder, Rebatches
 from graphdsl.ops_defs.types import TensorType, Types
 
 
-def first_size(shape: Shape, index: int) -> Dim:
+def first_size(shape: Shape, name: str) -> Dim:
     if shape.rank == 0:
-        raise ShapeError(f"component {index} is a scalar, so it has no rows to take apart")
+        raise ShapeError(f"{name} is a scalar, so it has no rows to take apart")
     return shape[0]
 
 
-def row_count(shapes: Sequence[Shape]) -> Dim:
-    """The first size of the components, on which they must agree."""
-    count = None
+def row_count(shapes: Sequence[Shape], attrs: Attrs | None = None) -> Dim:
+    """The first size of the components, on which they must agree. `attrs` may name them."""
+    count, counted = None, ""
     for index, shape in enumerate(shapes):
-        count = merge_dims(count, first_size(shape, index), "the components' first sizes")
+        name = component_name(attrs or {}, index)
+        size = first_size(shape, name)
+        if count is None:
+            count, counted = size, name
+        merge_dims(count, size, f"for {counted} and {name}, the first sizes")
     return count
 
 
@@ -76,7 +82,7 @@ def unbatch_dataset(c: RuleContext) -> TensorType:
     """One element for each row of each element, whose components must have equally many."""
     if (source := source_of(c)) is None:
         return declared_dataset(c, None)
-    count = unbatched_count(source.cardinality, row_count(_shapes(source)))
+    count = unbatched_count(source.cardinality, row_count(_shapes(source), c.attrs))
     return declared_dataset(c, _rows(source), count)
 
 
@@ -94,7 +100,7 @@ def split_batches(c: RuleContext) -> TensorType:
     if (source := source_of(c)) is None:
         return declared_dataset(c, None)
     for index, shape in enumerate(_shapes(source)):
-        first_size(shape, index)
+        first_size(shape, component_name(c.attrs, index))
     return declared_dataset(c, stacked_types(_rows(source), None))
 
 
@@ -113,7 +119,7 @@ def rebatch_dataset(c: RuleContext) -> TensorType:
         check_batch_sizes(sizes)
     if (source := source_of(c)) is None:
         return declared_dataset(c, None)
-    rows, row_types = row_count(_shapes(source)), _rows(source)
+    rows, row_types = row_count(_shapes(source), c.attrs), _rows(source)
     size = sizes[0] if sizes and len(set(sizes)) == 1 else None
     if not drops and not (size and rows and rows % size == 0):
         size = None
