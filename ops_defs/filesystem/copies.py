@@ -8,6 +8,7 @@ import tempfile
 import weakref
 
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.filesystem.names import has_query
 
 _PIECE_BYTES = 1 << 22
 
@@ -16,15 +17,26 @@ class LocalCopy:
     """`path` names the file on this machine for as long as this object lives."""
 
     def __init__(self, original: bytes) -> None:
-        self.path = original
+        self.path = self._original = original
         if not files.is_remote(original):
             return
-        with files.open_file(original) as source:
-            folder = os.fsencode(tempfile.mkdtemp(prefix="graphdsl-"))
-            weakref.finalize(self, _remove, folder, os.getpid())
-            self.path = os.path.join(folder, b"copy")
-            with files.written_whole(self.path) as target:
-                shutil.copyfileobj(source, target, _PIECE_BYTES)
+        folder = os.fsencode(tempfile.mkdtemp(prefix="graphdsl-"))
+        weakref.finalize(self, _remove, folder, os.getpid())
+        self.path = os.path.join(folder, b"copy")
+        _copy(original, self.path)
+
+    def add_sibling(self, suffix: bytes) -> None:
+        """Also copies the file whose name is the original's and `suffix`, if there is one."""
+        path, mark, query = self._original, b"", b""
+        if has_query(path):
+            path, mark, query = path.partition(b"?")
+        if files.exists(sibling := path + suffix + mark + query):
+            _copy(sibling, self.path + suffix)
+
+
+def _copy(original: bytes, path: bytes) -> None:
+    with files.open_file(original) as source, files.written_whole(path) as target:
+        shutil.copyfileobj(source, target, _PIECE_BYTES)
 
 
 def _remove(folder: bytes, owner: int) -> None:

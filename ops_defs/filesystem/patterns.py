@@ -2,14 +2,17 @@ r"""TensorFlow's file patterns, which are those of POSIX `fnmatch`.
 
 `*` is any run of characters within one name, a leading dot included, and `**` is no more than
 that. `?` is one character, `[a-c]` one of a set, `[!a-c]` or `[^a-c]` one outside it, and `\`
-makes the next character plain.
+makes the next character plain. In a local path on Windows, `\` parts folders as `/` does.
 """
 
 from __future__ import annotations
 
+import ntpath
 import os
 import re
 from collections.abc import Callable
+
+from graphdsl.ops_defs.filesystem.names import SCHEME, is_remote
 
 _WILDCARD = re.compile(rb"[*?\[\\]")
 _TOKEN = re.compile(r"\[([!^]?+)((?:\\.|[^\\])(?:\\.|[^]\\])*+)\]|\\?.", re.DOTALL)
@@ -17,7 +20,30 @@ _SET_MEMBER = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
 
 
 def has_wildcard(pattern: bytes) -> bool:
-    return _WILDCARD.search(pattern) is not None
+    return any(map(_WILDCARD.search, split(pattern)[1]))
+
+
+def split(pattern: bytes) -> tuple[bytes, list[bytes], bytes]:
+    """The root of a pattern, which is literal, the names below it, and what stands between them."""
+    if _is_of_windows(pattern):
+        drive, rest = ntpath.splitdrive(pattern)
+        below = rest.lstrip(b"\\/")
+        separator = b"\\" if b"\\" in pattern else b"/"
+        return drive + rest[: len(rest) - len(below)], re.split(rb"[\\/]", below), separator
+    root = SCHEME.match(pattern) or re.match(rb"/", pattern)
+    start = root[0] if root else b""
+    return start, pattern[len(start) :].split(b"/"), b"/"
+
+
+def escape(path: bytes) -> bytes:
+    """The pattern that matches this path alone."""
+    root = split(path)[0]
+    rest = path[len(root) :] if _is_of_windows(path) else path[len(root) :].replace(b"\\", b"\\\\")
+    return root + re.sub(rb"[*?\[]", rb"[\g<0>]", rest)
+
+
+def _is_of_windows(path: bytes) -> bool:
+    return os.sep == "\\" and not is_remote(path)
 
 
 def name_matcher(pattern: bytes) -> Callable[[bytes], bool]:

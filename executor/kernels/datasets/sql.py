@@ -22,11 +22,13 @@ from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import FLOAT64, STRING, DType
 from graphdsl.ops_defs.families.datasets.sql import check_driver
+from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.filesystem.copies import LocalCopy
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _STEPS_BETWEEN_CHECKS = 50_000
+_FORMAT_OFFSET, _WITH_LOG = 18, b"\x02"  # how a file's header tells of a write-ahead log
 _READING = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -71,6 +73,24 @@ def _connect(name: str) -> sqlite3.Connection:
     connection.set_authorizer(_only_reading)
     connection.set_progress_handler(lambda: seconds_left() == 0, _STEPS_BETWEEN_CHECKS)
     return connection
+
+
+def _local_database(path: bytes) -> LocalCopy:
+    """A remote database is copied with its log or journal, without which its rows are others."""
+    copy = LocalCopy(path)
+    if copy.path == path:
+        return copy
+    with files.open_file(copy.path) as file:
+        has_log = file.read_range(_FORMAT_OFFSET, 1) == _WITH_LOG
+    try:
+        copy.add_sibling(b"-wal" if has_log else b"-journal")
+    except errors.PermissionDeniedError as error:
+        if has_log:  # a journal is there only during a write, and many stores deny absent names
+            raise type(error)(
+                f"{error.message}. The database's newest rows may be in that file; allow it, or "
+                "upload the database after `PRAGMA journal_mode=DELETE`"
+            ) from None
+    return copy
 
 
 def _first_statement(query: str) -> str:
@@ -139,7 +159,7 @@ class Rows(Cursor):
     def _start(self) -> sqlite3.Cursor:
         name = self._name
         if not name.startswith("file:"):  # which is SQLite's own kind of URI
-            self._copy = self._copy or LocalCopy(os.fsencode(name))
+            self._copy = self._copy or _local_database(os.fsencode(name))
             name = os.fsdecode(self._copy.path)
         connection = _connect(name)
         cursor = connection.cursor()
@@ -157,6 +177,11 @@ class Rows(Cursor):
         if code == sqlite3.SQLITE_INTERRUPT:
             check_deadline()
             raise KeyboardInterrupt  # SQLite swallowed it, in the handler that checks the time
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_ROLLBACK":
+            return errors.FailedPreconditionError(
+                f"{errors.quote(self._name)}: its journal shows a write that did not end; "
+                "open it once with SQLite, which undoes that"
+            )
         if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY) or str(error) == "not authorized":
             return errors.InvalidArgumentError(f"the query may only read, but is {query}")
         kind = _ERRORS.get(code, errors.UnknownError)

@@ -12,7 +12,7 @@ from graphdsl.executor.formats.plain.lines import LineReader
 from graphdsl.executor.formats.tfrecord.reader import RecordReader
 from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.filesystem import files, retries
 from graphdsl.ops_defs.strings import Strings
 from tests.executor.formats.support import read_all
 
@@ -169,7 +169,8 @@ def test_reading_over_http(site, tmp_path):
     ("status", "code"),
     [(b"404", "NOT_FOUND"), (b"403", "PERMISSION_DENIED"), (b"503", "UNAVAILABLE")],
 )
-def test_http_failures(site, status, code):
+def test_http_failures(site, monkeypatch, status, code):
+    monkeypatch.setattr(retries, "PATIENCE", 0)
     with pytest.raises(errors.OpError) as caught:
         files.read_file(site + status)
     assert caught.value.code == code
