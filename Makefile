@@ -2,8 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(wildcard ops_defs/*.pyx ops_defs/*.pxd executor/native/*.p[xy][dx] executor/native/*.h)
+LOWEST ?= $(VENV)/lowest
+# The extras that users install, whose lower bounds `make lowest` tests.
+USER_EXTRAS := bigquery dask fsspec lmdb torch zstd
+REPORTS ?= ../shared/reports
 
-.PHONY: demo test soak lint peer loaders bigquery generate bench fuzz clean
+.PHONY: demo test soak lint peer loaders bigquery s3 reports lowest generate bench fuzz clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -33,6 +37,18 @@ loaders: $(VENV)/.with-loaders
 bigquery: $(VENV)/.with-emulator
 	$(BIN)/python -m pytest -q tests/executor/readers/test_bigquery.py
 
+# Remote files on S3, against moto on loopback.
+s3: $(VENV)/.with-moto
+	$(BIN)/python -m pytest -q tests/ops_defs/filesystem/test_s3.py
+
+# The outside checks of reported faults.
+reports: $(VENV)/.with-reports
+	$(BIN)/python -m pytest -q $(REPORTS) $(ARGS)
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m pytest -q $(ARGS)
+
 generate: $(VENV)/.installed
 	$(BIN)/python -m tools.generate
 
@@ -48,6 +64,14 @@ clean:
 $(VENV)/.installed: pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# Only what users install is held low. The tools of `dev` have no bounds, and stay new.
+$(LOWEST)/.installed: $(VENV)/.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		$(addprefix --extra ,$(USER_EXTRAS)) --output-file $(LOWEST)/pins.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -r $(LOWEST)/pins.txt --editable '.[dev]'
 	touch $@
 
 $(VENV)/.with-%: $(VENV)/.installed

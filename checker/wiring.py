@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.catalog import declare_call, declared_ops
+from graphdsl.ops_defs.codec.graphs import OUTPUT_SHAPES
 from graphdsl.ops_defs.declaration import Effect, OpDef
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Attrs, Function, Node, Site, UnsetAttr, split_reference
@@ -92,6 +93,7 @@ class Body:
         self.name = function.name if function else ""
         self._wiring = wiring
         self._wired: dict[str, Wired] = {}
+        self._output_numbers: dict[Wired, dict[tuple[str, int], int]] = {}
         self._find: Callable[[str], Node | None] = wiring.graph.node
         self.arguments: list[Wired] = []
         if function is not None:
@@ -118,7 +120,7 @@ class Body:
         source = self.wired(name)
         if source.signature is None:
             if index >= 0:
-                return Edge(source, index)
+                return Edge(source, self._unplaced(source, output, index) if output else index)
         else:
             layout = source.signature.outputs
             indices = range(len(layout.dtypes))
@@ -133,6 +135,18 @@ class Body:
             f"{reference} is no output of {name}{count}",
             notes={source.site: f"is a {source.node.op}"},
         )
+
+    def _unplaced(self, source: Wired, output: str, index: int) -> int:
+        """A number for a named output of an op whose order of outputs we do not know.
+
+        It lies past those whose shapes the node states, unless the node has only one output.
+        """
+        stated = source.node.attrs.get(OUTPUT_SHAPES)
+        count = len(stated) if isinstance(stated, tuple) else 0
+        if count == 1:
+            return index
+        numbers = self._output_numbers.setdefault(source, {})
+        return numbers.setdefault((output, index), count + len(numbers))
 
     def results(self) -> list[Edge]:
         """The tensors that a function returns."""

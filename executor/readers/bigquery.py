@@ -24,10 +24,20 @@ from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.strings import Strings
 
+BILLING_PROJECT = "_graphdsl_billing_project"
 PAGE_ROWS = 1000
 _PATIENCE = 120.0  # seconds for which one request is tried again, if the step has no deadline
+_OLDEST_CLIENT = 3, 35
 _TO_THE_END = -1
 _UNORDERED_TYPES = ("GEOGRAPHY", "JSON")
+_PASSING_JOB_FAULTS = (
+    "backendError",
+    "internalError",
+    "rateLimitExceeded",
+    "jobBackendError",
+    "jobInternalError",
+    "jobRateLimitExceeded",
+)
 _BY_HTTP_STATUS: Mapping[object, type[errors.OpError]] = {
     400: errors.InvalidArgumentError,
     401: errors.UnauthenticatedError,
@@ -89,13 +99,20 @@ class Snapshot:
             from google.cloud import bigquery
         except ImportError:
             raise errors.UnimplementedError(
-                "reading BigQuery needs Google's client; run `pip install google-cloud-bigquery`"
+                "reading BigQuery needs Google's client; "
+                "run `pip install 'google-cloud-bigquery>=3.35'`"
             ) from None
+        if tuple(map(int, bigquery.__version__.split(".")[:2])) < _OLDEST_CLIENT:
+            raise errors.FailedPreconditionError(
+                f"google-cloud-bigquery {bigquery.__version__} may repeat a page of rows; "
+                "run `pip install 'google-cloud-bigquery>=3.35'`"
+            )
         self._library = bigquery
         names = [attrs[each].decode() for each in ("project_id", "dataset_id", "table_id")]
         self._reference = bigquery.DatasetReference(*names[:2]).table(names[2])
         self._wanted = [each.decode(errors="replace") for each in attrs["columns"]]
         self._end_point = attrs["test_end_point"].decode(errors="replace")
+        self._billed = attrs.get(BILLING_PROJECT, b"").decode(errors="replace") or names[0]
         self.name = f"{'.'.join(names)}@{attrs['timestamp_millis']}"
         self._source = (
             f"{'.'.join(map(_quoted, names))} AS t "
@@ -107,12 +124,12 @@ class Snapshot:
     @cached_property
     def _client(self) -> Any:
         if not self._end_point:
-            return self._library.Client(self._reference.project)
+            return self._library.Client(self._billed)
         from google.auth.credentials import AnonymousCredentials
 
         url = self._end_point if "://" in self._end_point else f"http://{self._end_point}"
         return self._library.Client(
-            self._reference.project,
+            self._billed,
             AnonymousCredentials(),  # type: ignore[no-untyped-call]
             client_options={"api_endpoint": url.rstrip("/").removesuffix("/bigquery/v2")},
         )
@@ -134,18 +151,39 @@ class Snapshot:
         except Exception as error:
             reason = next((each.get("reason") for each in getattr(error, "errors", ())), None)
             if kind := _BY_REASON.get(reason) or _BY_HTTP_STATUS.get(getattr(error, "code", None)):
-                raise kind(f"{self.name}: {error}") from None
+                raise kind(f"{self.name}: {error}{self._advice(error)}") from None
             kind = errors.UnavailableError if left is None else errors.DeadlineExceededError
             raise kind(f"{self.name}: BigQuery did not answer: {error}") from None
 
+    def _advice(self, error: Exception) -> str:
+        if "bigquery.jobs.create" not in str(error):
+            return ""
+        return f"; queries are billed to {self._billed}, so pass your own as billing_project"
+
     def _run(self, query: str) -> Any:
         """The finished job. Only the step's deadline limits how long a query may take."""
-        with self._asking() as options:
+        from google.api_core.exceptions import GoogleAPICallError
+
+        job: Any = None
+
+        def has_failed_for_now(error: Exception) -> bool:
+            """Only a job that has surely failed is run again, since each run is billed."""
+            if not isinstance(error, GoogleAPICallError) or job is None:
+                return False
+            return (job.error_result or {}).get("reason") in _PASSING_JOB_FAULTS
+
+        def run() -> Any:
+            nonlocal job
+            check_deadline()
+            job = None
             job = self._client.query(query, job_retry=None, **options)
             job.result(
                 max_results=0, retry=options["retry"], timeout=seconds_left(), job_retry=None
             )
-        return job
+            return job
+
+        with self._asking() as options:
+            return options["retry"].with_predicate(has_failed_for_now)(run)()
 
     def _page(self, job: Any, start: int, limit: int) -> list[Any]:
         with self._asking() as options:

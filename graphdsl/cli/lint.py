@@ -6,6 +6,7 @@ Exit status: 0 with no error, 1 with errors (or warnings, under --strict), 2 if 
 from __future__ import annotations
 
 import argparse
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.report import check
 from graphdsl.cli.findings import WRITERS, Finding
 from graphdsl.cli.settings import FORMATS, Settings, read_settings
-from graphdsl.cli.targets import PATH_HELP, ProgramError, open_target
+from graphdsl.cli.targets import PATH_HELP, ProgramError, holds_other_message, open_target
 from graphdsl.cli.terminal import COULD_NOT_RUN, FAILURE, SUCCESS, complain, counted
 from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.errors import OpError, printable
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fetch", action="append", metavar="NAME", help="check only what this tensor or op needs")
     add("--strict", action=argparse.BooleanOptionalAction, help="fail on warnings too")
     add("--data", action=argparse.BooleanOptionalAction, help="also sample the files a graph names")
+    add("--graphs-only", action="store_true", help="pass over text protos of other kinds")
     add("--format", choices=FORMATS, help="how to write the findings (default: text)")
 
 
@@ -125,6 +127,9 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             lint.add(path)
         except OpError as error:
+            if arguments.graphs_only and holds_other_message(path):
+                print(printable(f"{path}: passed over, since it is no graph"), file=sys.stderr)
+                continue
             complain(error)
             unreadable += 1
     print(WRITERS[lint.settings.format](lint.findings), end="")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import runpy
 import sys
 import traceback
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.filesystem.files import read_file
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.loading import load
 
@@ -20,6 +23,9 @@ PATH_HELP = (
     "A Python file is run, as a module, to build its graph"
 )
 _STDOUT, _STDERR = 1, 2
+_GRAPH_MESSAGES = ("GraphDef", "MetaGraphDef", "SavedModel")
+_FIRST_FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#.*)*+(\w+)\s*[:{<]")
+_OP_FIELD = re.compile(rb"""\bop\s*:\s*["']""")
 
 
 class Target(NamedTuple):
@@ -60,6 +66,18 @@ def open_target(path: str) -> Target:
             f"name one, or a function that returns one, as {file}:NAME"
         )
     return Target(file, graphs, values, bool(name))
+
+
+def holds_other_message(path: str) -> bool:
+    """Whether a file is a text proto that is no graph, not even a cut or misspelled one."""
+    if path.endswith(".py") or not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    text = read_file(os.fsencode(path))
+    first = _FIRST_FIELD.match(text)
+    if first is None or _OP_FIELD.search(text):
+        return False
+    kinds = (schema.message_class(kind).DESCRIPTOR for kind in _GRAPH_MESSAGES)
+    return not any(first[1].decode() in kind.fields_by_name for kind in kinds)
 
 
 def _leaves(value: Any, *, is_named: bool) -> list[Any]:

@@ -53,10 +53,14 @@ def _refuse_other_set(stem: bytes, suffixes: bytes, shards: int) -> None:
     """A pattern would read the old shards together with the new."""
     folder, name = os.path.split(stem)
     shard_name = re.compile(rb"%s-\d{5,}-of-(\d{5,})%s" % (re.escape(name), re.escape(suffixes)))
-    for found in map(shard_name.fullmatch, files.names_in(folder or b".")):
+    try:
+        names = files.names_in(folder or b".")
+    except errors.PermissionDeniedError:  # writing needs no right to list
+        return
+    for found in map(shard_name.fullmatch, names):
         if found and int(found[1]) != shards:
             raise errors.AlreadyExistsError(
-                f"{files.display_path(os.path.join(folder, found[0]))} is one of {int(found[1])} "
+                f"{files.display_path(files.join(folder, found[0]))} is one of {int(found[1])} "
                 f"earlier shards, which {shards} new ones would not replace; "
                 "remove them, or choose another name"
             )

@@ -19,6 +19,7 @@ from graphdsl.ops_defs.errors import DataLossError, InvalidArgumentError, quote
 from graphdsl.ops_defs.ir import node_name
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape
 from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.filesystem.names import join
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
@@ -74,7 +75,7 @@ def asset_path(folder: str | os.PathLike[str], name: str) -> str:
             f"{folder}: wanted the name of a file in `assets`, found {quote(name)}, which leads "
             "out of it; export the model again"
         )
-    return os.path.join(folder, "assets", name)
+    return join(os.fspath(folder), "assets", name)
 
 
 class StoredGraph(NamedTuple):

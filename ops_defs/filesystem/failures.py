@@ -32,6 +32,9 @@ class FileChangedError(StoreError, errors.FailedPreconditionError):
     pass
 
 
+# What stops a read without any fault in the data, so that the same read may be made again.
+STALLS = (StoreError, errors.DeadlineExceededError, errors.CancelledError)
+
 _DENIED = StoreDeniedError, "access is denied; check the credentials and their rights"
 _UNAUTHENTICATED = StoreUnauthenticatedError, "not authenticated; give fsspec valid credentials"
 _MISSING = errors.NotFoundError, "No such file or directory"

@@ -20,7 +20,7 @@ ResultT = TypeVar("ResultT")
 
 _SILENT_SECONDS = 30
 _PIECE_BYTES = 1 << 20
-_PARTIAL, _PAST_THE_END = 206, 416
+_PARTIAL, _NOT_FOUND, _PAST_THE_END = 206, 404, 416
 _CONTENT_RANGE = re.compile(r"bytes (?:(\d+)-\d+|\*)/(?:(\d+)|\*)")
 
 
@@ -63,12 +63,15 @@ class WebLocation(Location):
     async def _stat(self) -> Stat:
         from aiohttp import ClientResponseError, ServerDisconnectedError
 
-        # Some servers, and all signed URLs, answer only GET.
-        with suppress(ClientResponseError, ServerDisconnectedError):
+        span = ""
+        try:
             async with await self.request("HEAD") as response:
                 if (found := _stat_of(response)).size:
                     return found
-        async with await self.request("GET", "0-0") as response:
+        except (ClientResponseError, ServerDisconnectedError) as error:
+            # Some servers, and all signed URLs, answer only GET.
+            span = "" if getattr(error, "status", None) == _NOT_FOUND else "0-0"
+        async with await self.request("GET", span) as response:
             return _stat_of(response)
 
     async def _names(self) -> list[str]:

@@ -14,6 +14,7 @@ import numpy as np
 from graphdsl.executor.formats.common.streams import Stream, open_stream
 from graphdsl.executor.tuning import portion
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem.failures import STALLS
 from graphdsl.ops_defs.strings import Offsets, Strings
 
 # Chunks start small, so that the first record and small files come cheaply.
@@ -103,6 +104,7 @@ class Reader(ABC):
         """Up to `limit` records, which must be at least one. No records means the end.
 
         The records before a fault come first, the next call raises it, and then the file is over.
+        But after a timeout or a remote store's failure, the next call goes on from the same byte.
         """
         try:
             spans = np.empty((2, self._prepare(min(limit, _MAX_BLOCK_RECORDS))), np.int64)
@@ -122,6 +124,9 @@ class Reader(ABC):
                     # claimed length.
                     left = len(self._chunk) - self._at
                     self._read_chunk(left + max(left, min(self._chunk_bytes, self.block_bytes)))
+        except STALLS:
+            self._fault = None
+            raise
         except errors.OpError as error:
             self.close()
             raise self._locate(error) from None

@@ -93,7 +93,9 @@ class _Feature:
     def fail(self, record: int, fault: int, found: int = 0, step: int = -1) -> RecordError:
         wanted = _KIND_NAMES[self.kind]
         if fault == Fault.MISSING:
-            fix = "give it a default" if isinstance(self.spec, Fixed) else "set allow_missing"
+            padding = 'b""' if self.dtype.hasobject else "0"
+            for_list = f"give its Fixed `default={padding}` to read an absent list as empty"
+            fix = "give it a default" if isinstance(self.spec, Fixed) else for_list
             problem = f"is required but absent; check the key, or {fix}"
         elif fault == Fault.WRONG_KIND:
             problem = f"should be {wanted}, found {_KIND_NAMES[found]}; change the spec's dtype"

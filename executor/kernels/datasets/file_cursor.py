@@ -12,6 +12,7 @@ from graphdsl.executor.pipeline.stages import Cursor, State
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs.errors import OpError
+from graphdsl.ops_defs.filesystem.failures import STALLS
 
 ReaderT = TypeVar("ReaderT", bound=Reader)
 
@@ -63,13 +64,20 @@ class FileCursor(Cursor, Generic[ReaderT]):
             reader = self._open_reader(self._paths[self._file])
             if saved is not None:
                 reader.set_position(saved)
+        except STALLS:
+            self._saved = saved
+            raise
         except OpError:
             self._file += 1
             raise
         self._reader = reader
         reader.block_bytes = self._block_bytes
         if saved is None and self._begin is not None:
-            self._begin(reader, self._file)
+            try:
+                self._begin(reader, self._file)
+            except STALLS:
+                self._reader = None  # or a header would be read as a record
+                raise
         return reader
 
     def get_state(self) -> State:

@@ -16,6 +16,7 @@ from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem.failures import StoreError
 from graphdsl.ops_defs.families.datasets.subsets import (
     SHARD_HINT,
     check_comparable,
@@ -208,7 +209,7 @@ class IgnoreErrors(Cursor):
         while True:
             try:
                 return self.source.read(limit)
-            except INTERRUPTIONS:
+            except (*INTERRUPTIONS, StoreError):  # neither stands for a bad element
                 raise
             except errors.OpError as error:
                 if self.logs:

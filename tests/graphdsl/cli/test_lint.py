@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import graphdsl as gd
+from graphdsl.cli import main
 from graphdsl.ops_defs.ir import Node
 
 ROOT = Path(__file__).parents[3]
@@ -230,6 +231,8 @@ def test_a_fetch_picks_its_graph_among_a_programs(graphdsl):
         ("model/fingerprint.pb", False),
         ("model/assets/header.pb", False),
         ("train.py", False),
+        ("transform/schema.pb", False),
+        ("data/pet_label_map.pbtxt", False),
     ],
 )
 def test_the_pre_commit_hook_takes_only_graphs(path, is_linted):
@@ -237,3 +240,21 @@ def test_the_pre_commit_hook_takes_only_graphs(path, is_linted):
     assert (
         bool(re.search(hook["files"], path) and not re.search(hook["exclude"], path)) == is_linted
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ('# labels\nitem { id: 1 name: "cat" }', 0),
+        ('feature {\n  name: "age"\n  type: INT\n}', 0),
+        ('name: "served"\nmax_batch_size: 8', 0),
+        ('node { name: "a"', 2),
+        ('nod { name: "a" op: "NoOp" }', 2),
+        ("", 2),
+    ],
+)
+def test_the_hook_passes_over_other_text_protos_but_no_damaged_graph(tmp_path, text, status):
+    (path := tmp_path / "any.pbtxt").write_text(text)
+    entry = re.search(r"entry: graphdsl (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert main([*entry[1].split(), str(path)]) == status
+    assert main(["lint", str(path)]) == 2
