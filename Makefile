@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(wildcard ops_defs/*.pyx ops_defs/*.pxd executor/native/*.p[xy][dx] executor/native/*.h)
 LOWEST ?= $(VENV)/lowest
-# The extras that users install, whose lower bounds `make lowest` tests.
-USER_EXTRAS := bigquery dask fsspec lmdb torch zstd
+# The extras whose lower bounds `make lowest` tests. Adding `torch` costs 3 GB of CUDA libraries.
+USER_EXTRAS ?= bigquery dask fsspec lmdb zstd
 REPORTS ?= ../shared/reports
 
 .PHONY: demo test soak lint peer loaders bigquery s3 reports lowest generate bench fuzz clean
