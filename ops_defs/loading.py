@@ -61,8 +61,12 @@ def _graph_file(path: bytes) -> bytes:
     is_remote = files.is_remote(path)  # a server may call any page a folder, or none
     may_be_folder = b"?" not in path if is_remote else files.is_folder(path)
     if may_be_folder:
-        if file := _model_file(path):
-            return file
+        try:
+            if file := _model_file(path):
+                return file
+        except (errors.PermissionDeniedError, errors.InvalidArgumentError):
+            if not files.size_of(path):  # a store may refuse any name below a file's
+                raise
         if files.is_folder(path):
             _expect_no_exports(path)
         if not is_remote:
@@ -74,7 +78,7 @@ def _graph_file(path: bytes) -> bytes:
 
 
 def _model_file(folder: bytes) -> bytes | None:
-    return next(filter(files.exists, (os.path.join(folder, name) for name in _MODEL_FILES)), None)
+    return next(filter(files.exists, (files.join(folder, name) for name in _MODEL_FILES)), None)
 
 
 def _expect_no_exports(folder: bytes) -> None:
@@ -82,7 +86,7 @@ def _expect_no_exports(folder: bytes) -> None:
     names = sorted(
         files.names_in(folder), key=lambda name: (name.isdigit(), len(name), name), reverse=True
     )
-    inner = (os.path.join(folder, name) for name in names[:_SHOWN_FOLDERS])
+    inner = (files.join(folder, name) for name in names[:_SHOWN_FOLDERS])
     if exports := [errors.quote(each, 200) for each in inner if _model_file(each)]:
         raise errors.NotFoundError(
             f"{files.display_path(folder)}: wanted a SavedModel folder, found the folder above "

@@ -22,9 +22,9 @@ from graphdsl.executor.readers.units import Records, Unit
 from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
+from graphdsl.ops_defs.families.readers import BILLING_PROJECT
 from graphdsl.ops_defs.strings import Strings
 
-BILLING_PROJECT = "_graphdsl_billing_project"
 PAGE_ROWS = 1000
 _PATIENCE = 120.0  # seconds for which one request is tried again, if the step has no deadline
 _OLDEST_CLIENT = 3, 35

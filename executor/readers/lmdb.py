@@ -17,7 +17,7 @@ from graphdsl.executor.readers.units import Records, Unit
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
 from graphdsl.ops_defs.filesystem.copies import LocalCopy
-from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remote, open_file
+from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remote, join, open_file
 from graphdsl.ops_defs.strings import Strings
 
 _BYTES_AT_ONCE = 1 << 21
@@ -97,7 +97,7 @@ _opening = threading.Lock()
 
 
 def _database_at(path: bytes) -> _Database:
-    path = os.path.join(path, b"data.mdb") if is_folder(path) else path
+    path = join(path, b"data.mdb") if is_folder(path) else path
     with _opening:
         key = path if is_remote(path) else os.path.realpath(path)
         database = _open_databases[key] = _open_databases.get(key) or _Database(path)

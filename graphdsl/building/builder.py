@@ -79,8 +79,9 @@ class Builder:
             given = arguments.convert_attrs(declared, attrs)
             operands = self._convert_inputs(scope, declared, inputs, given)
             return self._add_node(scope, declared, operands, given, key)
-        except errors.OpError as error:
+        except (errors.OpError, MemoryError) as caught:
             self._roll_back(before)
+            error = errors.as_op_error(caught)
             raise error.at(scope.prefix + (scope.op_name or op), user_line()) from None
 
     def constant(self, scope: Scope, value: Any, dtype: DType[Any] | None) -> Operand[Any]:
@@ -274,11 +275,14 @@ class Builder:
         before = self._checkpoint()
         try:
             yield
-        except BaseException as error:
+        except BaseException as caught:
             self._roll_back(before)
+            error = errors.as_op_error(caught) if isinstance(caught, MemoryError) else caught
             if isinstance(error, errors.OpError) and error.source is None and error.node is None:
                 error.source = str(user_line() or "") or None
-            raise
+            if error is caught:
+                raise
+            raise error from None
 
     def _checkpoint(self) -> _Checkpoint:
         frames = (self.top,) if self.frame is self.top else (self.top, self.frame)

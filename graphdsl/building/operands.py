@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from graphdsl.ops_defs.codec.graphs import OUTPUT_SHAPES
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, STRING, DType, TBool, TNumber, TString, TType
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError, ResourceExhaustedError
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
 from graphdsl.ops_defs.nest import Composite
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
 from graphdsl.ops_defs.signature import Layout
@@ -135,6 +136,12 @@ class Operand(_Of[T]):
             self._refuse("has no elements", "iterate over gd.Dataset(operand)")
         if not self.shape.rank or (rows := self.shape[0]) is None:
             self._refuse("has no known number of rows", "use a dataset or ops.while_loop")
+        if rows > MAX_LIST_LENGTH:
+            with self.op.scope.builder.transaction():
+                raise ResourceExhaustedError(
+                    f"{self!r} has more than {MAX_LIST_LENGTH:,} rows, and each would be a node; "
+                    "use a dataset or ops.while_loop"
+                )
         return iter([self[row] for row in range(rows)])
 
     def _refuse(self, problem: str, fix: str) -> NoReturn:

@@ -88,11 +88,11 @@ def _matches(pattern: bytes) -> list[bytes]:
             return True
         return mark[0] in part if mark.start() else part.startswith(mark[0])
 
-    parts = pattern.split(b"/")[::-1]
+    parts = patterns.split(pattern)[1][::-1]
     return [
         path
         for path in files.matching_files(_with_literal_folder(pattern))
-        if all(map(is_wanted, path.split(b"/")[::-1], parts))
+        if all(map(is_wanted, patterns.split(path)[1][::-1], parts))
     ]
 
 
@@ -101,7 +101,7 @@ def _with_literal_folder(pattern: bytes) -> bytes:
     folder = os.path.dirname(pattern)
     while patterns.has_wildcard(folder):
         if files.exists(folder):
-            return re.sub(rb"([*?\[\\])", rb"\\\1", folder) + pattern[len(folder) :]
+            return patterns.escape(folder) + pattern[len(folder) :]
         folder = os.path.dirname(folder)
     return pattern
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from graphdsl.groups.bigquery import BigQueryOps
 from graphdsl.groups.parsing import ParsingOps
 from graphdsl.groups.queues import QueueOps
 
 
-class IoOps(ParsingOps, QueueOps):
+class IoOps(ParsingOps, QueueOps, BigQueryOps):
     """Files, records, parsers, queues and readers."""

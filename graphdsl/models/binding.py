@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from graphdsl.building.frames import Names
 from graphdsl.checker.wiring import Wiring
 from graphdsl.executor.initializers import found_initializers, gathered
 from graphdsl.ops_defs.codec.models import ModelInfo, asset_path
 from graphdsl.ops_defs.dtypes import RESOURCE, STRING
 from graphdsl.ops_defs.families.tables.creation import ALL_TABLES
+from graphdsl.ops_defs.filesystem.names import join
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Constant, Function, Node, node_name
 from graphdsl.ops_defs.sharing import can_share, resource_of
@@ -19,7 +18,7 @@ from graphdsl.ops_defs.tensors import from_python
 def bind_files(graph: Graph, model: ModelInfo, folder: str) -> None:
     """Puts the paths of this folder in place of those of the machine that saved the model."""
     paths = {tensor: asset_path(folder, name) for tensor, name in model.assets.items()}
-    paths[model.checkpoint_tensor] = os.path.join(folder, "variables", "variables")
+    paths[model.checkpoint_tensor] = join(folder, "variables", "variables")
     for tensor, path in paths.items():
         if node := graph.node(node_name(tensor)):
             node.op, node.inputs = "Const", ()

@@ -12,6 +12,7 @@ from graphdsl.data.paths import OnePath
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.files import check_compression
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
 from graphdsl.ops_defs.tensors import to_bytes
 
 
@@ -44,6 +45,10 @@ def check_count(name: str, count: object) -> None:
 def shard_paths(path: bytes, shards: int) -> list[bytes]:
     """`train.tfrecord.gz` gives `train-00000-of-00004.tfrecord.gz` and the rest."""
     check_count("shards", shards)
+    if shards > MAX_LIST_LENGTH:
+        raise errors.ResourceExhaustedError(
+            f"shards may be at most {MAX_LIST_LENGTH:,}, found {shards:,}; write fewer files"
+        )
     stem, suffixes = shard_names.split_extensions(path)
     _refuse_other_set(stem, suffixes, shards)
     return shard_names.shard_paths(stem, shards, suffixes)

@@ -9,6 +9,7 @@ from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RaggedBuilders
+from graphdsl.ops_defs.codec.tensors import MAX_RANK
 from graphdsl.ops_defs.dtypes import INT64, DType, TBool
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
@@ -65,6 +66,10 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         with self.scope.builder.transaction():
             if ragged_rank < 1:
                 raise InvalidArgumentError(f"ragged_rank must be 1 or more, but is {ragged_rank}")
+            if ragged_rank > MAX_RANK:
+                raise InvalidArgumentError(
+                    f"ragged_rank must be at most {MAX_RANK}, but is {ragged_rank}"
+                )
             ops = self._inner.with_sub_scope(self.scope.op_name or "RaggedPlaceholder")
             values = ops.with_name("values").placeholder(dtype, as_shape(value_shape).prepend(None))
             splits = ops.with_name("row_splits")

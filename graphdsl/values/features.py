@@ -9,8 +9,9 @@ import numpy as np
 
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import FLOAT32, INT64, DType, as_dtype
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError, ResourceExhaustedError
 from graphdsl.ops_defs.families.parsing.features import FEATURE_DTYPES, is_padded
+from graphdsl.ops_defs.limits import MAX_MESSAGE_BYTES
 from graphdsl.ops_defs.shapes import Shape, ShapeError, ShapeLike, as_shape
 from graphdsl.ops_defs.tensors import Tensor
 
@@ -98,6 +99,11 @@ class Fixed(_Feature):
         if self.default is None:
             return tensors.zeros(() if is_padded(self.shape) else (0,), self.dtype)
         value, dims = tensors.from_python(self.default, self.dtype), self.shape.known_dims or ()
+        if math.prod(dims) * self.dtype.numpy.itemsize > MAX_MESSAGE_BYTES:
+            raise ResourceExhaustedError(
+                f"a default for shape {self.shape} passes the {MAX_MESSAGE_BYTES:,} bytes that a "
+                "stored tensor may have; correct the shape, or parse the feature as Ragged"
+            )
         return tensors.rearrange(value, lambda array: np.broadcast_to(array, dims))
 
     def _arguments(self) -> list[str]:

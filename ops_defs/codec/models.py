@@ -16,10 +16,10 @@ from graphdsl.ops_defs.codec.schema import Message
 from graphdsl.ops_defs.codec.tensors import decode_shape, decode_tensor
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import DataLossError, InvalidArgumentError, quote
+from graphdsl.ops_defs.filesystem.names import join
 from graphdsl.ops_defs.ir import node_name
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape
 from graphdsl.ops_defs.tensors import Tensor
-from graphdsl.ops_defs.filesystem.names import join
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")

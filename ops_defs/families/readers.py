@@ -104,16 +104,26 @@ _TABLE_ATTRS: Mapping[str, AttrSpec] = {
     "timestamp_millis": Int(minimum=1),
     "test_end_point": String(b""),
 }
+BILLING_PROJECT = "_graphdsl_billing_project"
 # These go into URLs and queries, so nothing but what BigQuery allows in them may pass.
-_TABLE_NAMES = {"project_id": r"\w[\w.:-]*", "dataset_id": r"\w+", "table_id": r"[\w -]+"}
+_PROJECT = r"\w[\w.:-]*"
+_TABLE_NAMES = {
+    "project_id": _PROJECT,
+    "dataset_id": r"\w+",
+    "table_id": r"[\w -]+",
+    BILLING_PROJECT: _PROJECT,
+}
 
 
 def _check_table_names(c: RuleContext) -> None:
     for attr, pattern in _TABLE_NAMES.items():
-        if not re.fullmatch(pattern, c.attrs[attr].decode(errors="replace")):
+        if (name := c.attrs.get(attr)) is None:
+            continue
+        if not (isinstance(name, bytes) and re.fullmatch(pattern, name.decode(errors="replace"))):
+            shown = quote(name if isinstance(name, bytes) else repr(name))
             raise Fault(
                 mistakes.ATTR_VALUE,
-                f"{attr} must be a BigQuery name, but is {quote(c.attrs[attr])}",
+                f"{attr.removeprefix('_graphdsl_')} must be a BigQuery name, but is {shown}",
                 help="give the project, the dataset and the table apart, without quotes",
             )
 

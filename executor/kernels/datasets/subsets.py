@@ -16,7 +16,6 @@ from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.filesystem.failures import StoreError
 from graphdsl.ops_defs.families.datasets.subsets import (
     SHARD_HINT,
     check_comparable,
@@ -24,6 +23,7 @@ from graphdsl.ops_defs.families.datasets.subsets import (
     checked_turn,
     count_in_shard,
 )
+from graphdsl.ops_defs.filesystem.failures import StoreError
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Tensor, scalar
 

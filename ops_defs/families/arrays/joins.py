@@ -17,6 +17,7 @@ from graphdsl.ops_defs.families.arrays.partial_values import (
     with_dim,
 )
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE, MAX_LIST_LENGTH
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims, normalize_axis
 from graphdsl.ops_defs.traits import Folds
 from graphdsl.ops_defs.types import TensorType
@@ -100,6 +101,11 @@ def unstack(c: RuleContext) -> list[TensorType]:
     """The `num` slices of a tensor along an axis, each without that axis."""
     shape, axis = c.shape("value"), c.attrs["axis"]
     count = c.declared("num", shape[axis])
+    if count > MAX_LIST_LENGTH:
+        raise ShapeError(
+            f"axis {axis} has {count:,} slices, but an op gives at most {MAX_LIST_LENGTH:,} "
+            "tensors; index it, or make a dataset of it"
+        )
     return moved(c, "value", *[unstacked(shape, count, axis)] * count)
 
 
@@ -213,7 +219,8 @@ def padded(shape: Shape, paddings: Shape, amounts: Sequence[Dim] | None) -> Shap
     if not paddings.is_compatible_with(wanted := Shape([shape.rank, 2])):
         raise ShapeError(f"paddings must have shape {wanted}, but has {paddings}")
     if amounts is None:
-        return Shape.of_rank(paddings.merge(wanted)[0])
+        rank = paddings.merge(wanted)[0]
+        return UNKNOWN if rank is None or rank > MAX_FOLDED_SIZE else Shape.of_rank(rank)
     expect_sizes(amounts, "paddings")
     axes = range(len(amounts) // 2)
     return Shape(_total([shape[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in axes)

@@ -13,14 +13,14 @@ def features(serialized):
 class TableReading:
     """A session that reads a table from a loopback server. `fill` gives it the partitions."""
 
-    def __init__(self, address, table, millis, columns=(), partitions=1):
+    def __init__(self, address, table, millis, columns=(), partitions=1, **options):
         ops = gd.Ops()
         named = PROJECT, DATASET, table, list(columns), millis
         self.partitions = ops.io.generate_big_query_reader_partitions(
-            *named, partitions, test_end_point=address
+            *named, partitions, test_end_point=address, **options
         )
         self.queue = ops.io.queue(gd.string)
-        handle = ops.io.big_query_reader(*named, test_end_point=address)
+        handle = ops.io.big_query_reader(*named, test_end_point=address, **options)
         self.reader = ops.io.reader(handle, self.queue)
         self.run = gd.Session(ops.graph).run
 

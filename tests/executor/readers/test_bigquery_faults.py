@@ -24,7 +24,11 @@ class Service(BaseHTTPRequestHandler):
 
     def do_POST(self):
         job = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.jobs[job["jobReference"]["jobId"]] = job | {"status": {"state": "DONE"}}
+        status = {"state": "DONE"}
+        if self.server.job_faults:
+            fault = {"reason": self.server.job_faults.pop(0), "message": "the job failed"}
+            status |= {"errorResult": fault, "errors": [fault]}
+        self.server.jobs[job["jobReference"]["jobId"]] = job | {"status": status}
         self.answer("query", self.server.jobs[job["jobReference"]["jobId"]])
 
     def do_GET(self):
@@ -73,6 +77,7 @@ def service(monkeypatch):
     monkeypatch.setattr(reader, "PAGE_ROWS", 4)
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.jobs, server.faults, server.authorizations = {}, {}, set()
+        server.job_faults = []
         server.reading = TableReading(f"127.0.0.1:{server.server_port}", "t", 1234)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -133,3 +138,28 @@ def test_retries_end_at_the_deadline_or_when_patience_runs_out(service, monkeypa
     monkeypatch.setattr(reader, "_PATIENCE", 0.05)
     with fails("UNAVAILABLE", "did not answer"):
         service.reading.take(1, timeout=None)
+
+
+def test_a_job_is_run_again_only_if_it_failed_for_a_passing_reason(service):
+    service.reading.fill()
+    service.job_faults += ["backendError", "jobRateLimitExceeded", "invalidQuery"]
+    with fails("INVALID_ARGUMENT", "the job failed"):
+        service.reading.take(1)
+    assert len(queries(service)) == 4
+    service.job_faults.append("jobInternalError")
+    assert service.reading.rest() == ROWS
+
+
+def test_another_project_can_pay(service):
+    address = f"127.0.0.1:{service.server_port}"
+    assert TableReading(address, "t", 1234, billing_project="mine").fill().rest() == ROWS
+    assert {job["jobReference"]["projectId"] for job in service.jobs.values()} == {"mine"}
+    assert all(f"`{PROJECT}`" in query for query in queries(service))
+    with fails("INVALID_ARGUMENT", "billing_project must be a BigQuery name"):
+        TableReading(address, "t", 1234, billing_project="a/../b")
+
+
+def test_a_client_that_repeats_pages_is_refused(service, monkeypatch):
+    monkeypatch.setattr(bigquery, "__version__", "3.34.0")
+    with fails("FAILED_PRECONDITION", "3.34.0 may repeat"):
+        service.reading.fill()
