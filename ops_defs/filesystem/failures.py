@@ -52,6 +52,7 @@ _BY_STATUS: dict[int, tuple[type[errors.OpError], str]] = {
     429: _UNAVAILABLE,
     501: _UNSUPPORTED,
 }
+_STATUS_ATTRS = {"ClientResponseError": "status", "HttpError": "code"}  # of aiohttp and gcsfs
 # By name, since the clients that define these are optional.
 _BY_CLASS: dict[str, tuple[type[errors.OpError], str]] = {
     "FileExpired": _CHANGED,
@@ -111,13 +112,13 @@ def _remote_error(error: Exception, name: str) -> errors.OpError:
 
 
 def _status(error: BaseException | None) -> int | None:
-    """The HTTP status of a failure, wherever botocore, aiohttp or gcsfs keeps it."""
+    """The HTTP status of a failure, wherever a store's client keeps it."""
     if isinstance(response := getattr(error, "response", None), dict):
         if response.get("Error", {}).get("Code") == "RequestTimeout":  # which S3 sends as 400
             return 408
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     else:
-        status = getattr(error, "status" if hasattr(error, "status") else "code", None)
+        status = getattr(error, _STATUS_ATTRS.get(type(error).__name__, "status_code"), None)
         if hasattr(error, "request_info") and not getattr(error, "headers", None):
             return None  # aiohttp gives 400 for a reply that it could not parse
     return status if isinstance(status, int) and 400 <= status < 600 else None

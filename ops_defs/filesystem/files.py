@@ -20,7 +20,6 @@ from graphdsl.ops_defs.filesystem.names import display_path as display_path
 from graphdsl.ops_defs.filesystem.names import draft_name, has_query
 from graphdsl.ops_defs.filesystem.names import is_remote as is_remote
 from graphdsl.ops_defs.filesystem.names import join as join
-from graphdsl.ops_defs.filesystem.retries import tried_once
 from graphdsl.ops_defs.filesystem.stores import Stat as Stat
 
 _NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL)
@@ -252,4 +251,4 @@ def _remove_drafts(folder: bytes, drafts: Sequence[bytes]) -> None:
         shutil.rmtree(folder)
         return
     known = [os.fsdecode(os.path.basename(draft)) for draft in drafts]
-    tried_once(folder, lambda: remote.locate(folder).remove_folder(known))
+    remote.ask(folder, lambda location: location.remove_folder(known))

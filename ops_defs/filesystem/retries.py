@@ -34,7 +34,7 @@ def retried(path: bytes, call: Callable[[], ResultT]) -> ResultT:
     started, tries, pause = time.monotonic(), count(1), FIRST_PAUSE
     while True:
         try:
-            return tried_once(path, call)
+            return _tried_once(path, call)
         except StoreUnavailableError as error:
             if (made := next(tries)) >= _FEWEST_TRIES and time.monotonic() - started > PATIENCE:
                 raise StoreUnavailableError(
@@ -45,7 +45,7 @@ def retried(path: bytes, call: Callable[[], ResultT]) -> ResultT:
         pause = min(2 * pause, _LONGEST_PAUSE)
 
 
-def tried_once(path: bytes, call: Callable[[], ResultT]) -> ResultT:
+def _tried_once(path: bytes, call: Callable[[], ResultT]) -> ResultT:
     """A client cannot be interrupted, so it runs on a thread that the step can leave behind."""
     outcome: Future[ResultT] = Future()
 

@@ -87,10 +87,10 @@ def until_error(elements, code):
 def test_passing_faults_lose_and_double_nothing(ops, server, has_ranges, pack):
     server.files["/a"], server.has_ranges = pack(TEXT), has_ranges
     lines = ops.data.from_text_lines(f"{server.url}/a")
-    faults = [None, "cut", None, 503, "cut", 429, None, "cut", 500]
+    faults = ["cut", 503, "cut", 429, "cut", 500, None]
     server.fault = lambda method, *_: faults.pop() if faults and method == "GET" else None
     assert list(lines) == LINES
-    assert len(faults) < 3
+    assert not faults
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -110,7 +110,7 @@ def test_a_lasting_fault_is_not_ignored_and_keeps_the_place(
 @pytest.mark.parametrize("answered", [0, 1])
 def test_a_header_is_no_row_after_a_fault(ops, server, answered):
     server.files["/a"] = b"name\nx\n"
-    rows = iter(ops.data.from_csv(f"{server.url}/a", {"name": gd.string}))
+    rows = iter(ops.data.from_csv(f"{server.url}/a"))
     faults = [403] + [None] * answered
     server.fault = lambda method, *_: faults.pop() if faults and method == "GET" else None
     assert plain(until_error(rows, "PERMISSION_DENIED") + list(rows)) == [{"name": b"x"}]

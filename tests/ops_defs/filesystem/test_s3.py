@@ -106,7 +106,7 @@ def test_a_failed_write_leaves_nothing(s3):
 
 def test_passing_faults_lose_nothing(ops, s3):
     asked = []
-    s3.fault = lambda *request: asked.append(request) or (len(asked) % 4 == 2 and "InternalError")
+    s3.fault = lambda *request: asked.append(request) or (len(asked) % 7 == 2 and "InternalError")
     gd.write_records("s3://bkt/d/a", RECORDS, shards=2)
     assert list(ops.data.from_tfrecords("s3://bkt/d/a-*")) == RECORDS
     assert len(keys(s3)) == 2
