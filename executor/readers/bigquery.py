@@ -99,8 +99,7 @@ class Snapshot:
             from google.cloud import bigquery
         except ImportError:
             raise errors.UnimplementedError(
-                "reading BigQuery needs Google's client; "
-                "run `pip install 'google-cloud-bigquery>=3.35'`"
+                "reading BigQuery needs Google's client; run `pip install google-cloud-bigquery`"
             ) from None
         if tuple(map(int, bigquery.__version__.split(".")[:2])) < _OLDEST_CLIENT:
             raise errors.FailedPreconditionError(

@@ -83,7 +83,7 @@ class QueueOps(IoBuilders, Group):
                 raise InvalidArgumentError(
                     f"wanted a reader and a queue, found {reader_handle!r:.80} and {work!r:.80}"
                 )
-            return Reader(reader_handle, queue)
+            return Reader(reader_handle, queue, type(self))
 
     # ---- Raw ops
 

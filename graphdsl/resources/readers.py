@@ -6,7 +6,6 @@ from typing import Any
 
 from graphdsl.building.hints import IntLike, TextLike
 from graphdsl.building.operands import Operand, Operation
-from graphdsl.dense_ops.ops import ops_of
 from graphdsl.generated.groups import IoBuilders
 from graphdsl.generated.readers import ReaderReadOutputs, ReaderReadUpToOutputs
 from graphdsl.ops_defs.dtypes import TInt64, TString
@@ -21,13 +20,14 @@ class Reader:
         handle: its operand, for the raw ops.
     """
 
-    def __init__(self, handle: Operand[Any], work: Operand[Any]) -> None:
+    def __init__(self, handle: Operand[Any], work: Operand[Any], group: type[IoBuilders]) -> None:
         self.handle = handle
         self._work = work
+        self._group = group  # unlike the bare builders, it takes a reader's string handle too
 
     @property
     def _io(self) -> IoBuilders:
-        return ops_of(self.handle).io
+        return self._group(self.handle.op.scope.for_methods)
 
     def read(self) -> ReaderReadOutputs:
         """The next record's `key` and `value`. After the last of all it is `OUT_OF_RANGE`."""
