@@ -7,7 +7,7 @@ LOWEST ?= $(VENV)/lowest
 USER_EXTRAS ?= bigquery dask fsspec lmdb zstd
 REPORTS ?= ../shared/reports
 
-.PHONY: demo test soak lint peer loaders bigquery s3 reports lowest generate bench fuzz clean
+.PHONY: demo test soak lint peer tokenizers loaders bigquery s3 reports lowest generate bench fuzz clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -25,8 +25,20 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 
 # The tests that compare with TensorFlow, which `make test` skips while it is absent.
-peer: $(VENV)/.with-peer
+peer: $(VENV)/.with-peer $(VENV)/.peer-text tokenizers
 	$(BIN)/python -m pytest -q -m peer
+
+# It asks for the package `tensorflow`, but runs as well on the `tensorflow-cpu` of the extra `peer`.
+$(VENV)/.peer-text: $(VENV)/.with-peer
+	$(BIN)/python -m pip install --quiet --no-deps tensorflow-text==2.21.1
+	touch $@
+
+# The files of two public tokenizers, from huggingface.co, which `make peer` compares on.
+tokenizers: build/tokenizers/vocab.txt build/tokenizers/spiece.model
+build/tokenizers/vocab.txt: MODEL = google-bert/bert-base-uncased
+build/tokenizers/spiece.model: MODEL = google-t5/t5-small
+build/tokenizers/%: | $(VENV)/.with-peer
+	$(BIN)/python -c "import huggingface_hub as hub; hub.hf_hub_download('$(MODEL)', '$*', local_dir='$(@D)')"
 
 # The tests that feed PyTorch and JAX. They run apart, since the one forks and the other has threads.
 loaders: $(VENV)/.with-loaders

@@ -3,6 +3,9 @@ from numpy.typing import NDArray
 
 from graphdsl.ops_defs.strings import Buffer, Offsets
 
+def fingerprints(data: Buffer, starts: Offsets, ends: Offsets) -> NDArray[np.uint64]:
+    """Each span's FarmHash Fingerprint64."""
+
 def fingerprint_buckets(
     data: Buffer, starts: Offsets, ends: Offsets, buckets: int
 ) -> NDArray[np.int64]:

@@ -101,6 +101,18 @@ cdef hash_spans(
     return result
 
 
+def fingerprints(const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends):
+    cdef int64_t i, total = check_spans(data.shape[0], starts, ends)
+    result = np.empty(starts.shape[0], np.uint64)
+    cdef uint64_t[::1] hashed = result
+    cdef const uint8_t* text = address_of(data)
+    cdef Released thread = release_gil_for(starts.shape[0] + total // 8)
+    for i in range(starts.shape[0]):
+        hashed[i] = fingerprint(text + starts[i], ends[i] - starts[i])
+    regain_gil(thread)
+    return result
+
+
 def fingerprint_buckets(data, starts, ends, buckets):
     return hash_spans(data, starts, ends, buckets, FARM)
 

@@ -8,9 +8,11 @@ from graphdsl.checker.report import check
 from graphdsl.checker.typed_graph import TypedGraph
 from graphdsl.executor.initializers import init_scope_ops
 from graphdsl.ops_defs.catalog import declared_ops, names_with
+from graphdsl.ops_defs.declaration import OpDef
 from graphdsl.ops_defs.errors import PermissionDeniedError
+from graphdsl.ops_defs.families.strings.printing import MayNameFile
 from graphdsl.ops_defs.graph import Graph
-from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.ir import Node, Site
 from graphdsl.ops_defs.traits import Caches, WritesFiles
 
 
@@ -23,11 +25,18 @@ def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) ->
     sites += [Site(node, name) for name, each in needed.functions.items() for node in each.nodes]
     for site in sites:
         declared = declared_ops().get(site.node.op)
-        if declared and declared.trait(WritesFiles) and site not in in_memory:
+        if declared and _may_write(declared, site.node) and site not in in_memory:
             error = PermissionDeniedError(
                 f"{declared.name} writes a file; pass --allow-writes if you trust this graph"
             )
             raise error.at(site.name, site.node.source)
+
+
+def _may_write(declared: OpDef, node: Node) -> bool:
+    if naming := declared.trait(MayNameFile):
+        target = node.attrs.get(naming.attr)
+        return isinstance(target, bytes) and target.startswith(naming.prefix)
+    return declared.trait(WritesFiles) is not None
 
 
 def _memory_caches(typed: TypedGraph) -> set[Site]:

@@ -19,6 +19,7 @@ from graphdsl.generated.groups import (
     SignalBuilders,
     SparseBuilders,
     StringsBuilders,
+    TextBuilders,
 )
 
 
@@ -70,3 +71,7 @@ class BareGroups(Scoped):
     @cached_property
     def strings(self) -> StringsBuilders:
         return StringsBuilders(self.scope)
+
+    @cached_property
+    def text(self) -> TextBuilders:
+        return TextBuilders(self.scope)

@@ -72,8 +72,12 @@ from graphdsl.generated import (
     readers,
     sparse,
     strings_conversions,
+    strings_ngrams,
     strings_patterns,
+    strings_printing,
+    strings_protos,
     strings_spans,
+    strings_wordpieces,
     tables_access,
     tables_creation,
     tables_filling,
@@ -147,6 +151,7 @@ class IoBuilders(
     queues.IoBuilders,
     readers.IoBuilders,
     sparse.IoBuilders,
+    strings_protos.IoBuilders,
 ):
     pass
 
@@ -198,7 +203,13 @@ class SparseBuilders(sparse.SparseBuilders):
 
 class StringsBuilders(
     strings_conversions.StringsBuilders,
+    strings_ngrams.StringsBuilders,
     strings_patterns.StringsBuilders,
+    strings_printing.StringsBuilders,
     strings_spans.StringsBuilders,
 ):
+    pass
+
+
+class TextBuilders(strings_wordpieces.TextBuilders):
     pass

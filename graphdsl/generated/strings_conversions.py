@@ -47,6 +47,14 @@ class StringsBuilders(Scoped):
             },
         ).output
 
+    def fingerprint(
+        self, data: Operand[AnyT] | TensorLike, method: Operand[TString] | TextLike
+    ) -> Operand[Any]:
+        """Eight bytes for each row of `data`, the same on every machine. `method` is
+        `farmhash64`.
+        """
+        return self._add("Fingerprint", [data, method], {}).output
+
     def string_to_hash_bucket(
         self, string_tensor: Operand[TString] | TextLike, num_buckets: int
     ) -> Operand[TInt64]:

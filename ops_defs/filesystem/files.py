@@ -139,6 +139,12 @@ def _stat_unless_pattern(path: bytes) -> Stat | None:
         raise
 
 
+def append_to_file(path: bytes, data: bytes) -> None:
+    """Adds to a local file, or makes it."""
+    with reaching(path), open(path, "ab") as file:
+        file.write(data)
+
+
 def exists(path: bytes) -> bool:
     """Whether a file or a folder has exactly this path. A refusal to say is an error."""
     return _stat_unless_pattern(path) is not None

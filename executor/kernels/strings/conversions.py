@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from graphdsl.executor.blocks.columns import Column, as_jagged
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.strings.rows import per_element
 from graphdsl.executor.native import hashes, number_parsing, text
-from graphdsl.executor.registry import Kernel, kernel, kernel_factory
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import BOOL, COMPLEXES, STRING, UNSIGNED, VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError, quote
+from graphdsl.ops_defs.families.strings.conversions import check_method
+from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
-from graphdsl.ops_defs.tensors import Array
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 _TRUTH_WORDS = Strings.of([b"false", b"true"])
 
@@ -85,3 +90,30 @@ def to_hash_bucket_fast(input: Strings, *, num_buckets: int) -> Array:
 @kernel("StringToHashBucketStrong")
 def to_hash_bucket_strong(input: Strings, *, num_buckets: int, key: tuple[int, int]) -> Array:
     return hashes.sip_buckets(*input.spans, num_buckets, *key).reshape(input.shape)
+
+
+def _of_rows(rows: Array) -> Array:
+    """The fingerprint of the bytes in each row of a matrix."""
+    data = np.ascontiguousarray(rows).view(np.uint8)
+    offsets = np.arange(len(rows) + 1) * data.shape[1]
+    return hashes.fingerprints(*Strings.from_offsets(data.ravel(), offsets).spans)
+
+
+@kernel("Fingerprint")
+def fingerprint(data: Tensor, method: Strings) -> Array:
+    check_method(scalar(method, "method"))
+    Shape(data.shape).with_rank_between(1, None, "data")
+    rows = data.reshape((len(data), math.prod(data.shape[1:])))
+    if isinstance(rows, Strings):
+        each = hashes.fingerprints(*rows.spans).reshape(rows.shape)
+        hashed = each if rows.shape[1] == 1 else _of_rows(each)
+    else:
+        hashed = _of_rows(rows)
+    return hashed.reshape(-1).view(np.uint8).reshape(-1, 8)
+
+
+@block_rule("Fingerprint")
+def _fingerprint_on_block(run: Kernel, data: Batched, method: Batched) -> Column | None:
+    if isinstance(method, Column) or (rows := as_jagged(data)) is None:
+        return None
+    return per_element(run(rows.values, method), rows.splits)

@@ -12,7 +12,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched, broadcasting
 from graphdsl.executor.kernels.math.axes import along_axes, element_shape
-from graphdsl.executor.native import text
+from graphdsl.executor.native import splicing, text
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
@@ -25,7 +25,7 @@ from graphdsl.ops_defs.tensors import Array, scalar
 Pieces = tuple[Offsets, Offsets, Offsets]  # starts, ends and row splits
 
 
-def _broadcast_to(strings: Strings, shape: tuple[int, ...]) -> Strings:
+def broadcast_to(strings: Strings, shape: tuple[int, ...]) -> Strings:
     if strings.shape == shape:
         return strings
     return strings.rearrange(lambda offsets: np.broadcast_to(offsets, shape))
@@ -33,7 +33,7 @@ def _broadcast_to(strings: Strings, shape: tuple[int, ...]) -> Strings:
 
 def _broadcast(operands: Sequence[Strings]) -> list[Strings]:
     shape = np.broadcast(*[each.starts for each in operands]).shape
-    return [_broadcast_to(each, shape) for each in operands]
+    return [broadcast_to(each, shape) for each in operands]
 
 
 def equal(x: Strings, y: Strings) -> Array:
@@ -86,7 +86,7 @@ def string_upper(input: Strings, *, encoding: bytes) -> Strings:
 def substr(input: Strings, pos: Array, length: Array, *, unit: bytes) -> Strings:
     shape = substr_shape(Shape(input.shape), Shape(pos.shape), Shape(length.shape)).known_dims
     assert shape is not None
-    flat = _broadcast_to(input, shape).reshape(-1)
+    flat = broadcast_to(input, shape).reshape(-1)
     positions, lengths = (
         np.broadcast_to(each.astype(np.int64), shape).reshape(-1) for each in (pos, length)
     )
@@ -132,6 +132,12 @@ def join_entries(*parts: Strings, separator: bytes = b"") -> Strings:
         return Strings.scalar(separator.join([each.item() for each in parts]))
     side_by_side = tensors.combine(_broadcast(parts), lambda offsets: np.stack(offsets, -1))
     return _joined_rows(side_by_side, side_by_side.shape[:-1], separator)
+
+
+def spliced(strings: Strings, cuts: Strings, splits: Offsets, new: Strings) -> Strings:
+    """A vector of the strings with `new` in place of `cuts`, which are a row of parts for each."""
+    data, offsets = splicing.replace(*strings.spans, cuts.starts, cuts.ends, splits, *new.spans)
+    return Strings.from_offsets(data, offsets)
 
 
 @kernel("StringJoin")

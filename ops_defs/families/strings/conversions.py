@@ -1,4 +1,4 @@
-"""Ops that turn numbers into strings, and strings into numbers or hash buckets."""
+"""Ops that turn numbers into strings, and strings into numbers or hashes."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ from graphdsl.ops_defs.dtypes import (
     INT64,
     NUMBERS,
     STRING,
+    UINT8,
     UINT32,
     UINT64,
     VARIANT,
 )
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.traits import Entrywise
@@ -104,3 +106,25 @@ def string_to_hash_bucket_strong(c: RuleContext) -> Shape:
     if (count := len(c.attrs["key"])) != 2:
         raise Fault(mistakes.ATTR_VALUE, f"key must have 2 entries, but has {count}")
     return c.shape("input")
+
+
+@op(
+    "Fingerprint",
+    inputs={"data": "T", "method": STRING},
+    outputs={"fingerprint": UINT8},
+    attrs={"T": Type()},
+    builder="strings.fingerprint",
+)
+def fingerprint(c: RuleContext) -> Shape:
+    """Eight bytes for each row of `data`, the same on every machine. `method` is `farmhash64`."""
+    if c.input("data").dtype.is_handle:
+        raise Fault(mistakes.ATTR_VALUE, f"a {c.input('data').dtype} has no fingerprint")
+    method = c.scalar("method")
+    if method is not None:
+        check_method(method)
+    return Shape([c.expect_rank_between("data", 1)[0], 8])
+
+
+def check_method(method: bytes) -> None:
+    if method != b"farmhash64":
+        raise InvalidArgumentError(f"method must be farmhash64, but is {quote(method)}")

@@ -78,10 +78,13 @@ def compiled_pattern(pattern: bytes) -> Any:
 )
 def with_pattern(c: RuleContext) -> Shape:
     c.expect_scalars("rewrite")
-    pattern = c.scalar("pattern") if c.has_input("pattern") else c.attrs["pattern"]
+    check_pattern(c.scalar("pattern") if c.has_input("pattern") else c.attrs["pattern"])
+    return c.shape("input")
+
+
+def check_pattern(pattern: bytes | None) -> None:
     if pattern is not None:
         try:
             compiled_pattern(pattern)
         except InvalidArgumentError as error:
             raise Fault(BAD_PATTERN, error.message) from None
-    return c.shape("input")

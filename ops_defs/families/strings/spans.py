@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import chain
-
-import numpy as np
+from collections.abc import Iterable
 
 from graphdsl.ops_defs.attributes import Bool, Int, String, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Args, Repeated, op
 from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64, STRING
 from graphdsl.ops_defs.families.math.reductions import reduced_shape
+from graphdsl.ops_defs.families.strings.constants import evaluated
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape
-from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.traits import Entrywise
 from graphdsl.ops_defs.types import TensorType
 
@@ -133,30 +129,6 @@ def reduce_join(c: RuleContext) -> Shape:
 )
 def string_split(c: RuleContext) -> list[Shape | TensorType]:
     rows = c.expect_rank("input", 1)[0]
-    strings = c.input("input").value
-    separator = c.scalar("sep" if c.has_input("sep") else "delimiter")
-    if strings is not None and separator is not None:
-        return _sparse_constant([_pieces(c, text, separator) for text in strings.items()])
+    c.expect_scalars("sep", "delimiter")
     entries = None if rows is None else (rows, None)
-    return [Shape([None, 2]), VECTOR, TensorType(INT64, Shape([2]), entries=entries)]
-
-
-def _pieces(c: RuleContext, text: bytes, separator: bytes) -> list[bytes]:
-    """Later shapes depend on a constant's pieces, and a rule cannot reach the native loop."""
-    if c.has_attr("skip_empty"):
-        if not (text and separator):
-            return [bytes([byte]) for byte in text]
-        pieces = re.split(b"[%s]" % re.escape(separator), text)
-        return [piece for piece in pieces if piece or not c.attrs["skip_empty"]]
-    cuts = c.attrs["maxsplit"]
-    pieces = text.split(separator or None, cuts) if cuts else [text]
-    return [*pieces, b""] if not separator and len(pieces) == cuts else pieces
-
-
-def _sparse_constant(rows: Sequence[Sequence[bytes]]) -> list[Shape | TensorType]:
-    places = [(row, column) for row, pieces in enumerate(rows) for column in range(len(pieces))]
-    return [
-        TensorType.of(np.array(places, np.int64).reshape(-1, 2)),
-        TensorType.of(Strings.of(chain.from_iterable(rows))),
-        TensorType.of(np.array([len(rows), max(map(len, rows), default=0)], np.int64)),
-    ]
+    return evaluated(c, [Shape([None, 2]), VECTOR, TensorType(INT64, Shape([2]), entries=entries)])

@@ -1,0 +1,198 @@
+"""Tokenizes with a SentencePiece model, through the package of that name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.strings.rows import Output, by_row, by_string, checked_splits
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.executor.resources import Resource, resource_key
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import STRING, DType
+from graphdsl.ops_defs.families.strings.sentencepiece import check_nbest
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array, Tensor, expect, scalar
+
+# The package starts a thread for each call on a list. That pays from about this many bytes on.
+_BYTES_FOR_A_THREAD = 2048
+
+
+@contextmanager
+def _explaining(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError, IndexError, OSError) as error:
+        raise errors.InternalError(f"{what}: {errors.quote(str(error), 200)}") from None
+
+
+class Model(Resource):
+    noun: ClassVar[str] = "a SentencePiece model"
+
+    def __init__(self, serialized: bytes) -> None:
+        try:
+            import sentencepiece
+        except ImportError:
+            raise errors.UnimplementedError(
+                "SentencePiece needs the extra `text`; run `pip install sentencepiece`"
+            ) from None
+        if not serialized:
+            raise errors.InvalidArgumentError("model must be a model file's bytes, but is empty")
+        with _explaining("the model is cut or damaged, or is no SentencePiece model"):
+            self.processor: Any = sentencepiece.SentencePieceProcessor(
+                model_proto=serialized, num_threads=1
+            )
+        self.piece_count: int = self.processor.GetPieceSize()
+
+    @property
+    def is_frozen(self) -> bool:
+        return True
+
+    def check_ids(self, ids: Array) -> None:
+        if (is_outside := (ids < 0) | (ids >= self.piece_count)).any():
+            raise errors.OutOfRangeError(
+                f"the model has the ids from 0 to {self.piece_count - 1}, "
+                f"but is given {ids[is_outside][0]}"
+            )
+
+    def marks(self, add_bos: bool, add_eos: bool) -> tuple[list[int], list[int]]:
+        """The ids to put before and after each row."""
+        ids = {"bos": self.processor.bos_id(), "eos": self.processor.eos_id()}
+        for (name, number), is_wanted in zip(ids.items(), (add_bos, add_eos), strict=True):
+            if is_wanted and number < 0:
+                raise errors.InternalError(f"the model has no {name} piece; leave add_{name} off")
+        return [ids["bos"]] * add_bos, [ids["eos"]] * add_eos
+
+    def pieces(self, ids: Sequence[int]) -> list[bytes]:
+        with _explaining("a piece of the model is no UTF-8"):
+            return [self.processor.IdToPiece(each).encode() for each in ids]
+
+
+def _model(handle: Tensor) -> Model:
+    return expect(handle, Model, "sp_handle")
+
+
+@kernel_factory("SentencepieceOp")
+def sentencepiece_model(
+    *,
+    site: Site,
+    runtime: Runtime,
+    model: bytes,
+    container: bytes,
+    shared_name: bytes,
+    use_node_name_sharing: bool,
+) -> Kernel:
+    key = resource_key(site, container, shared_name, use_node_name_sharing)
+    return lambda: runtime.resources.get_or_create(key, Model, lambda: Model(model))
+
+
+def _cuts(model: Model, input: Strings, kind: Any, size: int, alpha: float) -> list[Any]:
+    """One cut of each string. A call on a list draws on a new thread, so forks do not agree."""
+    encode, items = model.processor.Encode, input.items()
+    if size not in (0, 1):
+        sampled: list[Any] = encode(
+            items, return_type=kind, enable_sampling=True, nbest_size=size, alpha=alpha
+        )
+        return sampled
+    if input.nbytes < _BYTES_FOR_A_THREAD:
+        return [encode(item, return_type=kind) for item in items]
+    rows: list[Any] = encode(items, return_type=kind)
+    return rows
+
+
+@kernel("SentencepieceTokenizeOp")
+def tokenize(
+    handle: Tensor,
+    input: Strings,
+    nbest_size: Array,
+    alpha: Array,
+    add_bos: Array,
+    add_eos: Array,
+    reverse: Array,
+    *,
+    out_type: DType[Any],
+    Tsplits: DType[Any],
+    return_nbest: bool,
+) -> tuple[Tensor, Array]:
+    model, size = _model(handle), scalar(nbest_size, "nbest_size")
+    Shape(input.shape).with_rank(1, "input")
+    before, after = model.marks(scalar(add_bos, "add_bos"), scalar(add_eos, "add_eos"))
+    kind = bytes if out_type is STRING else "numpy"
+    with _explaining("the model cannot cut the text that way"):
+        if return_nbest:
+            check_nbest(size)
+            best = model.processor.NBestEncode(input.items(), nbest_size=size, return_type=kind)
+            rows = list(chain.from_iterable(best))
+        else:
+            rows = _cuts(model, input, kind, size, scalar(alpha, "alpha"))
+    splits = splits_of(np.fromiter(map(len, rows), np.int64, len(rows)) + len(before + after))
+    values: Tensor
+    if out_type is STRING:
+        first, last = model.pieces(before), model.pieces(after)
+        values = Strings.of([piece for row in rows for piece in (*first, *row, *last)])
+    else:
+        start, end = np.array(before, np.int32), np.array(after, np.int32)
+        # The bytes between two rows are the end of the one and the start of the other.
+        joined = start.tobytes() + (end.tobytes() + start.tobytes()).join(rows) + end.tobytes()
+        values = np.frombuffer(joined, np.int32)[: splits[-1]]
+    if scalar(reverse, "reverse"):
+        mirrors = (splits[:-1] + splits[1:] - 1).repeat(np.diff(splits))
+        values = values[mirrors - np.arange(len(values))]
+    return values, splits.astype(Tsplits.numpy, copy=False)
+
+
+_by_string = by_string(Output.VALUES, Output.SPLITS, position=1)
+
+
+@block_rule("SentencepieceTokenizeOp")
+def _tokenize_on_block(run: Kernel, *inputs: Batched, return_nbest: bool) -> Any:
+    return None if return_nbest else _by_string(run, *inputs)
+
+
+@kernel("SentencepieceDetokenizeOp")
+def detokenize(
+    handle: Tensor, tokens: Tensor, splits: Array, add_bos: Array, add_eos: Array, reverse: Array
+) -> Strings:
+    model = _model(handle)
+    model.marks(scalar(add_bos, "add_bos"), scalar(add_eos, "add_eos"))  # they have no text
+    if splits.size and splits.max() > tokens.size:
+        raise errors.OutOfRangeError(f"input_splits reach past the {tokens.size} values")
+    bounds = pairwise(checked_splits(tokens, splits, "input_splits").tolist())
+    if not isinstance(tokens, Strings):
+        model.check_ids(tokens)
+    listed = tokens.items() if isinstance(tokens, Strings) else tokens.tolist()
+    step = -1 if scalar(reverse, "reverse") else 1
+    rows = [listed[start:end][::step] for start, end in bounds]
+    with _explaining("the model cannot join these tokens"):
+        return Strings.of([model.processor.Decode(row, return_type=bytes) for row in rows])
+
+
+block_rule("SentencepieceDetokenizeOp")(by_row(position=1))
+
+
+@kernel("SentencepieceVocabSizeOp")
+def vocab_size(handle: Tensor) -> np.int32:
+    return np.int32(_model(handle).piece_count)
+
+
+@kernel("SentencepieceStringToIdOp")
+def string_to_id(handle: Tensor, pieces: Strings) -> Array:
+    id_of = _model(handle).processor.PieceToId
+    return np.array(list(map(id_of, pieces.items())), np.int32).reshape(pieces.shape)
+
+
+@kernel("SentencepieceIdToStringOp")
+def id_to_string(handle: Tensor, ids: Array) -> Strings:
+    model = _model(handle)
+    model.check_ids(ids)
+    distinct, places = np.unique(ids.ravel(), return_inverse=True)
+    return Strings.of(model.pieces(distinct.tolist()))[places].reshape(ids.shape)
