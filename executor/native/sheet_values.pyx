@@ -25,11 +25,6 @@ cdef struct Text:
     const uint8_t* end
 
 
-cdef inline Text text_of(bytes content):
-    cdef const uint8_t* start = content
-    return Text(start, start + len(content))
-
-
 cdef inline Text stripped(const uint8_t* at, const uint8_t* end) noexcept nogil:
     while at < end and is_space(at[0]):
         at += 1
@@ -41,10 +36,6 @@ cdef inline Text stripped(const uint8_t* at, const uint8_t* end) noexcept nogil:
 cdef inline bint begins_with(Text text, Text word) noexcept nogil:
     cdef Py_ssize_t length = word.end - word.at
     return 0 < length <= text.end - text.at and memcmp(text.at, word.at, length) == 0
-
-
-cdef inline bint is_missing(Text cell, Text na) noexcept nogil:
-    return cell.at == cell.end or (cell.end - cell.at == na.end - na.at and begins_with(cell, na))
 
 
 cdef inline bint is_sign(uint8_t c) noexcept nogil:
@@ -100,28 +91,12 @@ cdef inline bint is_code(Text cell, bint is_float) noexcept nogil:
     return has_zero or not parse_magnitude(cell.at, cell.end, <uint64_t>1 << 53, &whole)
 
 
-def find_missing(
-    const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends, bytes na_value
-):
-    check_spans(data.shape[0], starts, ends)
-    marks = np.empty(starts.shape[0], np.uint8)
-    cdef uint8_t[::1] missing = marks
-    cdef const uint8_t* base = address_of(data)
-    cdef Text na = text_of(na_value)
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(starts.shape[0]):
-            missing[i] = is_missing(Text(base + starts[i], base + ends[i]), na)
-    return marks.view(np.bool)
-
-
 def parse_cells(
     const uint8_t[::1] data,
     const int64_t[::1] starts,
     const int64_t[::1] ends,
     dtype,
     default,
-    bytes na_value,
     uint8_t decimal,
     bytes thousands,
     bint refuses_codes,
@@ -136,13 +111,14 @@ def parse_cells(
     cdef bint has_other_marks = decimal != c'.' or len(thousands) > 0
     cdef void* column = <void*>address_of(numbers.view(np.uint8))
     cdef const uint8_t* base = address_of(data)
-    cdef Text cell, na = text_of(na_value), mark = text_of(thousands)
+    cdef const uint8_t* mark_start = thousands
+    cdef Text cell, mark = Text(mark_start, mark_start + len(thousands))
     cdef uint8_t plain[MAX_REWRITTEN_BYTES]
     cdef Py_ssize_t i = 0
     with nogil:
         while i < starts.shape[0]:
             cell = stripped(base + starts[i], base + ends[i])
-            if is_missing(cell, na):
+            if cell.at == cell.end:
                 if not has_default:
                     break
             else:

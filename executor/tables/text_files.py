@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from string import whitespace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from graphdsl.executor.native import number_parsing, text
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT32, STRING, DType
 from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
-from graphdsl.ops_defs.strings import Strings
-from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.strings import Offsets, Strings
+from graphdsl.ops_defs.tensors import Tensor, to_bytes
+
+_NO_BREAK_SPACE = "\u00a0"
 
 
 def split_lines(content: bytes) -> Strings:
@@ -25,20 +28,45 @@ def split_lines(content: bytes) -> Strings:
     return lines if ends[-1] > starts[-1] else lines[:-1]
 
 
-class Fields:
-    """Picks one part of each line. A bad line ends `lines` there, and becomes the `fault`."""
+def stripped(words: Strings) -> Strings:
+    """Also without no-break spaces, which come with text that is copied from a page."""
+    if _NO_BREAK_SPACE.encode() not in words.data.tobytes():
+        return Strings(words.data, *text.strip(*words.spans))
+    texts = (word.decode(errors="surrogateescape") for word in words.items())
+    return Strings.of([to_bytes(each.strip(whitespace + _NO_BREAK_SPACE)) for each in texts])
 
-    def __init__(self, name: str, lines: Strings, delimiter: bytes, offset: int) -> None:
+
+class Fields:
+    """Picks one part of each line. A bad line ends `lines` there, and becomes the `fault`.
+
+    Args:
+        numbers: those of the lines in their file, if the caller has dealt with its blank ones.
+        strip: drop the spaces around each string.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        lines: Strings,
+        delimiter: bytes,
+        offset: int,
+        *,
+        numbers: Offsets | None = None,
+        strip: bool = False,
+    ) -> None:
         self.lines = lines
         self.fault: errors.OpError | None = None
         self._name = name
         self._delimiter = delimiter
         self._offset = offset
-        if (is_empty := lines.starts == lines.ends).any():
+        self._numbers = numbers
+        self._strip = strip
+        if numbers is None and (is_empty := lines.starts == lines.ends).any():
             self._stop_at(int(is_empty.argmax()), "it is empty; remove it")
 
     def _stop_at(self, index: int, problem: str) -> None:
-        self.fault = errors.InvalidArgumentError(f"{self._name}: line {index + 1}: {problem}")
+        number = index + 1 if self._numbers is None else self._numbers[index]
+        self.fault = errors.InvalidArgumentError(f"{self._name}: line {number}: {problem}")
         self.lines = self.lines[:index]
 
     def pick(self, index: int, dtype: DType[Any]) -> Tensor:
@@ -47,7 +75,7 @@ class Fields:
             return np.arange(len(self.lines)) + self._offset
         fields = self.lines if index == WHOLE_LINE else self._column(index)
         if dtype is STRING:
-            return fields
+            return stripped(fields) if self._strip else fields
         numbers, bad = number_parsing.parse_numbers(*fields.spans, dtype.numpy)
         if bad >= 0:
             self._stop_at(bad, f"wanted {dtype}, found {errors.quote(fields[bad].item())}")

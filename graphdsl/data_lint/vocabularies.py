@@ -15,7 +15,12 @@ from graphdsl.data_lint.values import File
 from graphdsl.executor.formats.common import streams
 from graphdsl.executor.native.key_index import StringIndex
 from graphdsl.executor.tables.text_files import Fields, split_lines
-from graphdsl.executor.tables.vocabularies import ENCODING_ATTR, STRIP_ATTR, decoded_lines
+from graphdsl.executor.tables.vocabularies import (
+    BLANKS_ATTR,
+    ENCODING_ATTR,
+    STRIP_ATTR,
+    read_entries,
+)
 from graphdsl.ops_defs.dtypes import INT64, STRING, DType
 from graphdsl.ops_defs.encodings import LFS_POINTER, byte_order_mark, is_lfs_pointer
 from graphdsl.ops_defs.errors import OpError, quote
@@ -49,16 +54,16 @@ def _problems(
     stop = None if size < 0 else size
     lines = theirs = split_lines(content)[:stop]
     if isinstance(encoding := attrs.get(ENCODING_ATTR), bytes):
-        strip = bool(attrs.get(STRIP_ATTR))
-        lines = decoded_lines(name, content, encoding.decode(errors="replace"), strip)
+        form = encoding, bool(attrs.get(STRIP_ATTR)), bool(attrs.get(BLANKS_ATTR))
+        words, numbers = read_entries(name, content, *form)
+        words, numbers = words[:stop], numbers[:stop]
+        yield from _difference(words, theirs)
     else:
         yield from _marks_and_blanks(content, lines)
         if byte_order_mark(content)[1] not in (None, "utf-8"):
             return  # its lines are not what an editor shows
-    numbers = np.flatnonzero(lines.lengths)[:stop] + 1
-    words = lines[numbers - 1]
-    if encoding is not None:
-        yield from _difference(words, theirs)
+        numbers = np.flatnonzero(lines.lengths) + 1
+        words = lines[numbers - 1]
     count = len(words if encoding is not None else lines)
     if count < size:
         yield Problem(data.UNFIT_LINES, f"vocab_size is {size}, but the file has {count} lines")
@@ -104,15 +109,15 @@ def _dtype(table: Wired | None, side: str, index: int) -> DType[Any]:
 def _entries(
     attrs: Mapping[str, Any], table: Wired | None, words: Strings, numbers: Offsets
 ) -> Iterator[Problem]:
-    fields = Fields("", words, attrs["delimiter"], attrs["offset"])
+    strip = bool(attrs.get(STRIP_ATTR))
+    fields = Fields("", words, attrs["delimiter"], attrs["offset"], numbers=numbers, strip=strip)
     keys, values = (
         fields.pick(attrs[f"{side}_index"], _dtype(table, side, attrs[f"{side}_index"]))
         for side in ("key", "value")
     )
     good = len(fields.lines)
     if fields.fault is not None:
-        problem = fields.fault.message.removeprefix(f": line {good + 1}: ")
-        yield Problem(data.UNFIT_LINES, f"line {numbers[good]}: {problem}")
+        yield Problem(data.UNFIT_LINES, fields.fault.message.removeprefix(": "))
     if good and (repeats := _repeats(keys[:good], values[:good], numbers)):
         yield Problem(data.REPEATED_WORD, "; ".join(repeats), "keep one line for each word")
 

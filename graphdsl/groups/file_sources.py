@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -53,9 +52,9 @@ def _find(files: Files, compression_type: Text | None, *, holds_any_bytes: bool 
 
 
 class FileSources(DataBuilders, Group):
-    """Each source takes a path, a pattern or a list of them, and reads one file after another.
+    """Each source takes a path, a folder, a pattern, `NAME@N` or a list of them.
 
-    A path that exists is literal. Any other is a pattern, which is expanded and sorted now. A
+    A path that exists is literal. The others are expanded and sorted now, without side files. A
     string operand, or a dataset of strings, names the files literally when the graph runs.
     Compression is told from each file's content, unless `compression_type` states it.
     """
@@ -122,13 +121,13 @@ class FileSources(DataBuilders, Group):
         thousands: str = "",
         strip: bool | None = None,
         encoding: str | None = None,
-        use_quote_delim: bool = True,
+        use_quote_delim: bool | None = None,
         compression_type: Text | None = None,
     ) -> Dataset:
         """One dict for each row of CSV files, with the names of the header as keys.
 
         A sample of the files tells the delimiter, and whether each column is int64, float64 or
-        string. Blank rows are passed over.
+        string. Blank rows, and titles and notes above the header, are passed over.
 
         Args:
             columns: the names of all columns, for files with no header or in place of its names.
@@ -136,15 +135,17 @@ class FileSources(DataBuilders, Group):
             defaults: what empty cells of some columns become, in place of `b""` or NaN.
             select: the columns to read, in place of all.
             header: whether the first row holds names. With `columns`, it is by default a header
-                only if it repeats them.
-            skip_rows: the lines before the header, such as a title.
-            na_value: a word that counts as an empty cell.
-            decimal: the mark before a number's fraction; by default a point.
+                in just those files where it repeats them, in any order.
+            skip_rows: the lines before the header, where they cannot be told from it.
+            na_value: a word that counts as an empty cell. Among numbers, so do `NA` and the like.
+            decimal: the mark before a number's fraction; by default a point, or a comma where
+                the numbers between semicolons show that.
             thousands: the mark between its groups of digits.
             strip: whether to drop the spaces around strings. By default they go if the file pads
                 its header, or puts a space after every delimiter.
             encoding: as for `from_text_lines`.
-            use_quote_delim: False takes quotes as plain text.
+            use_quote_delim: False takes quotes as plain text. By default they enclose cells, but
+                one that joins lines which each look like a row is an error; True allows that.
         """
         found = _find(files, compression_type)
         options = CsvOptions(
@@ -163,8 +164,6 @@ class FileSources(DataBuilders, Group):
             use_quote_delim=use_quote_delim,
         )
         plan = plan_csv(found.known, options)
-        for doubt in plan.doubts:
-            warnings.warn(doubt, stacklevel=3)
         rows = self._read(
             "CSVDatasetV2",
             found,

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from graphdsl.building.arguments import holds_operand
 from graphdsl.building.hints import TensorLike, Text
@@ -13,18 +12,17 @@ from graphdsl.building.operands import Operand
 from graphdsl.building.scope import Scope
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.tables.kinds import StaticTable
-from graphdsl.executor.tables.vocabularies import check_vocabulary
+from graphdsl.executor.tables.vocabulary_checks import Checked, VocabularyOptions, check_vocabulary
 from graphdsl.generated.groups import LookupBuilders
 from graphdsl.groups.base import Group
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING, VARIANT, DType, as_dtype
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.families.tables.creation import (
     LIST_DTYPE_ATTR,
     LIST_SHAPE_ATTR,
     missing_in_tensorflow,
 )
-from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
 from graphdsl.ops_defs.families.tables.handles import TableSpec, TableType
 from graphdsl.ops_defs.shapes import SCALAR
 from graphdsl.ops_defs.tensors import dtype_of, from_python, to_bytes
@@ -44,20 +42,32 @@ class LookupOps(LookupBuilders, Group):
         path: Text | os.PathLike[str],
         oov_buckets: int = 0,
         *,
+        unknown: int | Text | None = None,
         encoding: str | None = None,
         strip: bool | None = None,
+        blank_lines: Literal["skip", "count"] | None = None,
+        column: int | Literal["line"] | None = None,
+        id_column: int | None = None,
+        delimiter: str | None = None,
     ) -> Vocabulary:
         """A table from the word on each line of a file to its id, counted from 0.
 
-        Empty lines get no id. The file is checked now, and read when a session starts.
+        The file is checked now, and read when a session starts. One with spaces around a word,
+        blank lines among its words or a column of numbers is refused until an option settles it.
 
         Args:
             oov_buckets: unknown words are hashed to this many ids after the known ones, as in
-                TensorFlow's `StaticVocabularyTable`. With none, they get -1.
+                TensorFlow's `StaticVocabularyTable`.
+            unknown: with no buckets, the id of unknown words, or a word of the file whose id they
+                get, such as `"[UNK]"`. By default -1.
             encoding: such as `"cp1252"`, for a file that is not UTF-8 and has no byte order mark;
                 `"bytes"` takes the words as they are.
-            strip: whether to drop the whitespace around words. By default it belongs to them, as
-                in TensorFlow, and a file that has any gives a warning.
+            strip: whether to drop the spaces around words.
+            blank_lines: whether to `"skip"` them or to `"count"` them, so that ids are line
+                numbers. The first that counts is the empty word. Those at the end never count.
+            column: where the word stands in its line, from 0; or `"line"` for all of it.
+            id_column: where its id stands, in place of the line's number.
+            delimiter: between the columns; by default the file tells.
         """
         with self.scope.builder.transaction():
             if not isinstance(oov_buckets, numbers.Integral) or oov_buckets < 0:
@@ -65,14 +75,13 @@ class LookupOps(LookupBuilders, Group):
                     f"oov_buckets must be 0 or more, not {oov_buckets!r:.80}"
                 )
             filename = to_bytes(path)
-            needs = check_vocabulary(filename, encoding, strip)
-            if needs.doubt:
-                warnings.warn(needs.doubt, stacklevel=2)
-            attrs = {"key_index": WHOLE_LINE, "value_index": LINE_NUMBER, **needs.attrs}
+            options = VocabularyOptions(encoding, strip, blank_lines, column, id_column, delimiter)
+            found = check_vocabulary(filename, options)
+            default = _unknown_id(found, unknown, oov_buckets)
             handle = self._top("vocabulary").lookup.hash_table(STRING, INT64)
             filling = self._filling(handle).lookup
-            filling._add("InitializeTableFromTextFileV2", [handle, filename], attrs)
-            return Vocabulary(handle, self._default(handle, UNKNOWN_WORD), int(oov_buckets))
+            filling._add("InitializeTableFromTextFileV2", [handle, filename], found.attrs)
+            return Vocabulary(handle, self._default(handle, default), int(oov_buckets))
 
     def static_table(
         self,
@@ -165,6 +174,23 @@ class LookupOps(LookupBuilders, Group):
         except InvalidArgumentError as error:
             raise InvalidArgumentError(f"default: {error.message}") from None
         return value
+
+
+def _unknown_id(found: Checked, unknown: int | Text | None, oov_buckets: int) -> int:
+    if oov_buckets and unknown is not None:
+        raise InvalidArgumentError("unknown and oov_buckets both place unknown words; pass one")
+    if oov_buckets and not 0 <= found.ids.min() <= found.ids.max() < len(found.ids):
+        raise InvalidArgumentError(
+            f"the buckets would start at id {len(found.ids)}, but the file's ids go from "
+            f"{found.ids.min()} to {found.ids.max()}; number them from 0, or pass unknown instead"
+        )
+    if not isinstance(unknown, (str, bytes)):
+        return UNKNOWN_WORD if unknown is None else unknown
+    if (word := to_bytes(unknown)) not in (words := found.words.items()):
+        raise InvalidArgumentError(
+            f"unknown is {quote(word)}, which the file lacks; pass one of its words, or an id"
+        )
+    return int(found.ids[words.index(word)])
 
 
 def _spec_of(handle: Operand[Any]) -> TableSpec:

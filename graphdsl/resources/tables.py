@@ -129,7 +129,7 @@ class Vocabulary(Table[TString, TInt64]):
     """A table from the words of a file to their ids.
 
     Attributes:
-        oov_buckets: how many further ids the unknown words are hashed to; with none they get -1.
+        oov_buckets: how many further ids the unknown words are hashed to.
     """
 
     def __init__(

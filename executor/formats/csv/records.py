@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -39,6 +39,14 @@ class Column(NamedTuple):
 
     dtype: DTypeLike
     default: bytes | float | np.generic | None = None
+    is_inferred: bool = False  # if so, a code such as `007` shows that the dtype is wrong
+
+
+@cache
+def splitter(delimiter: bytes, quotes: bool) -> Callable[[bytes], list[bytes] | None]:
+    """Divides one record into its fields; a stray quote gives None."""
+    byte, no_places = delimiter_byte(delimiter), np.empty(0, np.int64)
+    return csv_fields.Decoder([], [], no_places, True, byte, quotes, b"", True).split
 
 
 class CsvDecoder:
@@ -172,10 +180,7 @@ class CsvReader(UnframedReader):
             raise errors.InvalidArgumentError(
                 f"{self.name}: wanted a header, found an empty file; add one, or turn header off"
             )
-        splitter = csv_fields.Decoder(
-            [], [], np.empty(0, np.int64), True, self._delimiter, self._quotes, b"", True
-        )
-        if (names := splitter.split(header.item())) is None:
+        if (names := splitter(bytes([self._delimiter]), self._quotes)(header.item())) is None:
             raise self.blame(
                 f"{self.name}: the header {errors.quote(header.item())} has a stray quote; "
                 "quote whole names, and write a quote inside one as two"

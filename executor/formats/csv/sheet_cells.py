@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from graphdsl.executor.formats.csv.records import Column, Values
-from graphdsl.executor.native import sheet_values, text
+from graphdsl.executor.native import text
+from graphdsl.executor.native.sheet_values import parse_cells
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Strings
 
-NA_MARKS = frozenset(b"NA N/A n/a na #N/A <NA> null NULL Null None none nil \\N - -- ? .".split())
+NA_MARKS = frozenset(
+    b"NA N/A n/a na n.a. N.A. #N/A #NA <NA> null NULL Null None none nil \\N - -- ? .".split()
+)
 
 
-class SheetColumn(NamedTuple):
-    """Where the dtype was inferred, a code such as `007` shows that the inference was wrong."""
-
-    column: Column
-    is_inferred: bool = False
-
-    @property
-    def is_text(self) -> bool:
-        return np.dtype(self.column.dtype).hasobject
+def among(cells: Strings, words: Collection[bytes]) -> NDArray[np.bool]:
+    """Whether each cell is one of the words, none of which is empty."""
+    first = cells.data.take(cells.starts, mode="clip") if cells.data.size else 0
+    keys = cells.lengths * 256 + first  # which rule out nearly all, without a loop
+    found: NDArray[np.bool] = np.isin(keys, [len(word) * 256 + word[0] for word in words])
+    found[found] = [cell in words for cell in cells[found].items()]
+    return found
 
 
 class CellForm(NamedTuple):
@@ -35,54 +37,52 @@ class CellForm(NamedTuple):
     thousands: bytes = b""
     strip: bool = False
 
-    def values(self, cells: Strings, wanted: SheetColumn) -> Values:
+    def values(self, cells: Strings, column: Column) -> Values:
         """Those before the first cell that does not fit."""
-        dtype, default = wanted.column
-        if wanted.is_text:
-            return self._texts(cells, default if isinstance(default, bytes) else b"")
-        return self.numbers(cells, dtype, default, refuses_codes=wanted.is_inferred)
+        if np.dtype(column.dtype).hasobject:
+            return self._texts(cells, column.default if isinstance(column.default, bytes) else b"")
+        # Marks are looked for only if the cells do not parse, but `na_value` may be a number.
+        if not self.na_value and len(numbers := self._parse(cells, column)) == len(cells):
+            return numbers
+        cells = Strings(cells.data, *text.strip(*cells.spans))
+        ends = np.where(among(cells, NA_MARKS | {self.na_value} - {b""}), cells.starts, cells.ends)
+        return self._parse(Strings(cells.data, cells.starts, ends), column)
 
-    def numbers(
-        self, cells: Strings, dtype: DTypeLike, default: object, *, refuses_codes: bool = False
-    ) -> NDArray[Any]:
-        marks = self.na_value, ord(self.decimal), self.thousands
-        return sheet_values.parse_cells(*cells.spans, dtype, default, *marks, refuses_codes)
+    def fit(self, cells: list[bytes], dtype: DTypeLike = "f8", is_inferred: bool = False) -> bool:
+        """Whether each is a number."""
+        return len(self._parse(Strings.of(cells), Column(dtype, 0, is_inferred))) == len(cells)
 
-    def are_numbers(
-        self, cells: Strings, dtype: DTypeLike = np.float64, *, refuses_codes: bool = False
-    ) -> bool:
-        """An empty cell counts as one."""
-        return len(self.numbers(cells, dtype, 0, refuses_codes=refuses_codes)) == len(cells)
+    def _parse(self, cells: Strings, column: Column) -> NDArray[Any]:
+        marks = ord(self.decimal), self.thousands
+        return parse_cells(*cells.spans, column.dtype, column.default, *marks, column.is_inferred)
 
     def _texts(self, cells: Strings, default: bytes) -> Strings:
         if self.strip:
             cells = Strings(cells.data, *text.strip(*cells.spans))
         if not (self.na_value or default):
             return cells
-        is_missing = sheet_values.find_missing(*cells.spans, self.na_value)
-        if not is_missing.any():
-            return cells
+        is_missing = (cells.lengths == 0) | among(cells, {self.na_value} - {b""})
         data = np.concatenate([cells.data, np.frombuffer(default, np.uint8)])
         starts = np.where(is_missing, len(cells.data), cells.starts)
         return Strings(data, starts, np.where(is_missing, len(data), cells.ends))
 
-    def explain(self, name: str, wanted: SheetColumn, cell: bytes) -> str:
+    def explain(self, name: str, wanted: Column, cell: bytes) -> str:
         """Why a cell of a column of numbers does not fit, and the fix."""
-        key, dtype, found = errors.quote(name), np.dtype(wanted.column.dtype).name, cell.strip()
+        key, dtype, found = errors.quote(name), np.dtype(wanted.dtype).name, cell.strip()
         expected = f"wanted {dtype}" + (", as in the first rows" if wanted.is_inferred else "")
-        if found in (b"", self.na_value):
+        if found in (b"", self.na_value, *NA_MARKS):
             return (
                 f"{expected}, found no value; pass defaults={{{key}: ...}}, "
                 f"or types={{{key}: gd.float64}} to get NaN"
             )
-        alone, fix = Strings.of([found]), f"types={{{key}: gd.string}}"
-        if found in NA_MARKS:
-            fix = f"na_value={errors.quote(found)} if that means no value, or {fix}"
-        elif self.are_numbers(alone, dtype):
+        fix = f"types={{{key}: gd.string}}"
+        if self.fit([found], dtype):
             fix += f" to keep it as it is written, or gd.{dtype} if it is a number"
-        elif self.are_numbers(alone, refuses_codes=True):
-            wider = "int64" if self.are_numbers(alone, np.int64) else "float64"
+        elif self.fit([found], is_inferred=True):
+            wider = "int64" if self.fit([found], np.int64) else "float64"
             fix = f"types={{{key}: gd.{wider}}}"
         elif re.fullmatch(rb"[-+]?\d+[.,][\d.,]+", found):
             fix = f"decimal and thousands as the file writes numbers, or {fix}"
+        else:
+            fix = f"na_value={errors.quote(found)} if that means no value, or {fix}"
         return f"{expected}, found {errors.quote(found)}; pass {fix}"

@@ -11,15 +11,17 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.decoding import DecodedLineReader
 from graphdsl.executor.formats.common.detection import compression_in
 from graphdsl.executor.formats.csv.records import CsvDecoder, CsvReader
-from graphdsl.executor.formats.csv.sheet_cells import CellForm, SheetColumn
-from graphdsl.executor.formats.csv.sheet_reader import Dialect, SheetForm, SheetReader
+from graphdsl.executor.formats.csv.sheet_cells import CellForm
+from graphdsl.executor.formats.csv.sheet_layout import Heading
+from graphdsl.executor.formats.csv.sheet_reader import SheetForm, SheetReader
+from graphdsl.executor.formats.csv.sheet_rows import Wanted
 from graphdsl.executor.formats.plain.fixed_length import FixedLengthReader
 from graphdsl.executor.formats.plain.lines import LineReader
 from graphdsl.executor.formats.tfrecord.reader import RecordReader
 from graphdsl.executor.formats.tfrecord.salvage import SkippingRecordReader, warn_of
 from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
 from graphdsl.executor.kernels.datasets.file_cursor import FileCursor, ReaderT
-from graphdsl.executor.kernels.datasets.sheet_cursor import SheetColumns, SheetRows
+from graphdsl.executor.kernels.datasets.sheet_cursor import SheetRows
 from graphdsl.executor.kernels.files import listed_paths
 from graphdsl.executor.kernels.parsing.csv import csv_columns
 from graphdsl.executor.pipeline.feeds import Feed
@@ -220,6 +222,8 @@ def csv_dataset(
     _graphdsl_decimal: bytes = b".",
     _graphdsl_thousands: bytes = b"",
     _graphdsl_strip: bool = False,
+    _graphdsl_finds_header: bool = False,
+    _graphdsl_trusts_quotes: bool = False,
 ) -> Stage:
     paths, has_header = listed_paths(filenames, "filenames"), scalar(header, "header")
     _sizes(CSV_SIZES, buffer_size)
@@ -228,15 +232,16 @@ def csv_dataset(
     reading = _compression(compression_type), _graphdsl_detect_compression
     if _graphdsl_wanted:
         inferred, names = set(_graphdsl_inferred), list(map(_text, _graphdsl_columns))
-        wanted = {
-            _text(name): SheetColumn(column, name in inferred)
+        by_name = {
+            _text(name): column._replace(is_inferred=name in inferred)
             for name, column in zip(_graphdsl_wanted, columns, strict=True)
         }
-        layout = SheetColumns(wanted, _graphdsl_selects, has_header, names)
+        heading = Heading(has_header, names, _graphdsl_finds_header)
         cells = CellForm(missing, _graphdsl_decimal, _graphdsl_thousands, _graphdsl_strip)
-        form = SheetForm(Dialect(delimiter, quotes), _text(_graphdsl_encoding), _graphdsl_skip_rows)
+        wanted = Wanted(by_name, _graphdsl_selects, cells, _graphdsl_trusts_quotes)
+        form = SheetForm(delimiter, quotes, _text(_graphdsl_encoding), _graphdsl_skip_rows)
         open_sheet = _opener(partial(SheetReader, form=form), *reading)
-        return Stage(lambda: SheetRows(paths, open_sheet, runtime, layout, cells))
+        return Stage(lambda: SheetRows(paths, open_sheet, runtime, heading, wanted))
     decoder = CsvDecoder(
         columns,
         delimiter=delimiter,

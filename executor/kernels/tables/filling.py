@@ -11,7 +11,7 @@ from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import kernel
 from graphdsl.executor.tables.kinds import StaticTable
 from graphdsl.executor.tables.text_files import Fields, split_lines
-from graphdsl.executor.tables.vocabularies import read_words
+from graphdsl.executor.tables.vocabularies import read_entries
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.tables.filling import (
@@ -61,6 +61,7 @@ def initialize_table_from_text_file(
     offset: int,
     _graphdsl_encoding: bytes | None = None,
     _graphdsl_strip: bool = False,
+    _graphdsl_counts_blanks: bool = False,
 ) -> None:
     table = _static_table(handle, runtime)
     if not (path := scalar(filename, "filename")):
@@ -69,16 +70,17 @@ def initialize_table_from_text_file(
         raise errors.InvalidArgumentError(conflict)
     name = display_path(path)
     if _graphdsl_encoding is None:
-        lines = split_lines(read_file(path))
+        lines, numbers = split_lines(read_file(path)), None
     else:
-        encoding = _graphdsl_encoding.decode(errors="replace")
-        lines = read_words(name, read_file(path), encoding, _graphdsl_strip)
+        form = _graphdsl_encoding, _graphdsl_strip, _graphdsl_counts_blanks
+        lines, numbers = read_entries(name, read_file(path), *form)
     found = len(lines)
     if vocab_size >= 0:
         lines = lines[:vocab_size]
     # Like TensorFlow, look at only the first entry for a table that is filled already.
     was_filled = table.is_frozen
-    fields = Fields(name, lines[:1] if was_filled else lines, delimiter, offset)
+    lines = lines[:1] if was_filled else lines
+    fields = Fields(name, lines, delimiter, offset, numbers=numbers, strip=_graphdsl_strip)
     keys = fields.pick(key_index, table.spec.key_dtype)
     values = fields.pick(value_index, table.spec.value_dtype)
     good, fault = len(fields.lines), fields.fault

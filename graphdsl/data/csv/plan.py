@@ -9,22 +9,18 @@ import numpy as np
 
 from graphdsl.data.csv import layout
 from graphdsl.data.csv.layout import Sample
-from graphdsl.data.csv.types import Cell, infer_type, is_number
+from graphdsl.data.csv.types import Cell, infer_type, with_decimal_mark
 from graphdsl.executor.formats.common.detection import expect_intact, is_pipe
 from graphdsl.executor.formats.csv.sheet_cells import CellForm
-from graphdsl.executor.formats.csv.sheet_reader import Dialect, SheetForm, column_names, is_unnamed
+from graphdsl.executor.formats.csv.sheet_layout import Heading
+from graphdsl.executor.formats.csv.sheet_reader import Row, SheetForm, is_unnamed
+from graphdsl.executor.formats.csv.sheet_rows import places_of
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, INT32, INT64, STRING, DType, as_dtype
-from graphdsl.ops_defs.errors import InvalidArgumentError, OpError, quote
+from graphdsl.ops_defs.errors import InvalidArgumentError, OpError
 from graphdsl.ops_defs.tensors import Tensor, from_python, to_bytes
 
 # What an empty cell becomes, unless the user says. No integer can stand for one.
-_EMPTY_CELLS: dict[DType[Any], list[Any]] = {
-    STRING: [b""],
-    INT32: [],
-    INT64: [],
-    FLOAT32: [np.nan],
-    FLOAT64: [np.nan],
-}
+_EMPTY_CELLS = {STRING: b"", INT32: None, INT64: None, FLOAT32: np.nan, FLOAT64: np.nan}
 
 
 class CsvOptions(NamedTuple):
@@ -42,7 +38,7 @@ class CsvOptions(NamedTuple):
     thousands: str
     strip: bool | None
     encoding: str | None
-    use_quote_delim: bool
+    use_quote_delim: bool | None
 
 
 class CsvPlan(NamedTuple):
@@ -51,7 +47,6 @@ class CsvPlan(NamedTuple):
     names: list[str]
     inputs: list[Any]
     attrs: dict[str, Any]
-    doubts: list[str]
 
 
 def plan_csv(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
@@ -69,18 +64,17 @@ def plan_csv(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPl
 
 
 def _plan(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
-    quotes = options.use_quote_delim
-    dialect = Dialect(to_bytes(options.delimiter or ","), quotes)
-    sheet = SheetForm(dialect, options.encoding, options.skip_rows)
-    if files:
-        if options.delimiter is None:
-            sheet = sheet._replace(dialect=Dialect(layout.find_delimiter(files[0], sheet), quotes))
-        has_header = _has_header(layout.first_rows(files[0], sheet), options)
-        samples = layout.read_samples(files, sheet, has_header, options.columns or ())
-    else:
-        has_header = options.columns is None if options.header is None else options.header
-        samples = [_stated_sample(options)]
-    first, delimiter = samples[0], sheet.dialect.delimiter
+    quotes = options.use_quote_delim is None or options.use_quote_delim
+    stated = to_bytes(options.delimiter or ",")
+    sheet = SheetForm(stated, quotes, options.encoding, options.skip_rows)
+    if files and options.delimiter is None:
+        sheet = sheet._replace(delimiter=layout.find_delimiter(files[0], sheet))
+    names = options.columns or ()
+    is_optional = bool(names) and options.header is None
+    heading = Heading(not names if options.header is None else options.header, names, is_optional)
+    samples = layout.read_samples(files, sheet, heading, options.header)
+    first, delimiter = samples[0] if files else _stated_sample(options), sheet.delimiter
+    has_header = first.header is not None if files else heading.has_header
     form = CellForm(
         to_bytes(options.na_value),
         to_bytes(options.decimal or "."),
@@ -88,20 +82,22 @@ def _plan(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
         _is_padded(first) if options.strip is None else options.strip,
     )
     places = _places(first, options)
-    # Where commas do not divide the cells, numbers may well be written the continental way.
-    points_may_group = options.decimal is None and delimiter == b";"
+    columns = _cells_by_name(samples, list(places), options)
+    if options.decimal is None and delimiter == b";" and form.thousands != b",":
+        texts = {name for name, dtype in options.types.items() if as_dtype(dtype) is STRING}
+        form = with_decimal_mark((columns[name] for name in columns if name not in texts), form)
     inferred = {
-        name: infer_type(name, cells, form, options.defaults.get(name), points_may_group)
-        for name, cells in _cells_by_name(samples, list(places), options).items()
+        name: infer_type(cells, form, options.defaults.get(name))
+        for name, cells in columns.items()
         if name not in options.types
     }
-    dtypes = {**options.types, **{name: each.dtype for name, each in inferred.items()}}
+    dtypes = {**options.types, **inferred}
     defaults = [_default(name, dtypes[name], options.defaults.get(name)) for name in places]
     left_out = np.array(sorted(set(range(len(first.names))) - set(places.values())), np.int64)
     names_all = options.columns is not None or not has_header
     attrs = {
         "_graphdsl_wanted": tuple(map(to_bytes, places)),
-        "_graphdsl_columns": tuple(map(to_bytes, first.names)) if names_all else None,
+        "_graphdsl_columns": tuple(map(to_bytes, names or first.names)) if names_all else None,
         "_graphdsl_selects": options.select is not None,
         "_graphdsl_inferred": tuple(map(to_bytes, inferred)),
         "_graphdsl_encoding": to_bytes(options.encoding or ""),
@@ -109,26 +105,27 @@ def _plan(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
         "_graphdsl_decimal": form.decimal if form.decimal != b"." else None,
         "_graphdsl_thousands": form.thousands,
         "_graphdsl_strip": form.strip,
+        "_graphdsl_finds_header": heading.is_optional,
+        "_graphdsl_trusts_quotes": bool(options.use_quote_delim),
     }
     return CsvPlan(
         list(places),
         [has_header, delimiter, quotes, form.na_value, np.empty(0, np.int64), defaults, left_out],
         {name: value for name, value in attrs.items() if value},
-        [each.doubt for each in inferred.values() if each.doubt],
     )
 
 
 def _cells_by_name(
     samples: Sequence[Sample], wanted: Sequence[str], options: CsvOptions
 ) -> dict[str, list[Cell]]:
-    """The distinct cells of each wanted column, each with the first row that has it."""
-    found: dict[str, dict[bytes, layout.Row]] = {name: {} for name in wanted}
-    for sample in samples:
-        places = sample.places_of(wanted, options.select is not None)
-        for rows_by_cell, place in zip(found.values(), places, strict=True):
-            for row in sample.rows:
-                rows_by_cell.setdefault(row.cells[place].strip(), row)
-    return {name: list(map(Cell._make, cells.items())) for name, cells in found.items()}
+    """The distinct cells of each wanted column."""
+    found: dict[str, dict[bytes, list[Row]]] = {name: {} for name in wanted}
+    for names, header, rows in samples:
+        places = places_of(wanted, names, options.select is not None, header)
+        for row in rows:
+            for rows_by_text, place in zip(found.values(), places, strict=True):
+                rows_by_text.setdefault(row.cells[place].strip(), []).append(row)
+    return {name: [Cell(name, *each) for each in found[name].items()] for name in wanted}
 
 
 def _check_options(options: CsvOptions) -> None:
@@ -138,11 +135,9 @@ def _check_options(options: CsvOptions) -> None:
             raise InvalidArgumentError(f"{name} must be {wanted}, but is {found!r:.80}")
 
     for name in ("columns", "select"):
-        if (names := getattr(options, name)) is not None:
-            is_list = isinstance(names, (list, tuple)) and len(names) > 0
-            expect(
-                name, is_list and all(isinstance(each, str) for each in names), "a list of names"
-            )
+        names = getattr(options, name)
+        is_list = isinstance(names, (list, tuple)) and {isinstance(n, str) for n in names} == {True}
+        expect(name, names is None or is_list, "a list of names")
     for name in ("types", "defaults"):
         expect(name, isinstance(getattr(options, name), Mapping), "a dict by column name")
     for name in ("na_value", "thousands"):
@@ -166,42 +161,10 @@ def _stated_sample(options: CsvOptions) -> Sample:
     return Sample(names, None, [])
 
 
-def _has_header(rows: Sequence[layout.Row], options: CsvOptions) -> bool:
-    if options.columns is not None:
-        if rows and not any(len(row.cells) == len(options.columns) for row in rows):
-            raise InvalidArgumentError(
-                f"{rows[0]}: columns names {len(options.columns)} cells, "
-                f"found {len(rows[0].cells)}; "
-                "name every column, and choose among them with select"
-            )
-        is_named = bool(rows) and column_names(rows[0].cells) == list(options.columns)
-        return is_named if options.header is None else options.header
-    layout.expect_no_title(rows)
-    if options.header is None:
-        _expect_names(rows)
-    return options.header is not False
-
-
-def _expect_names(rows: Sequence[layout.Row]) -> None:
-    """Refuses a first row that has a number above each column of numbers."""
-    fitting = [row.cells for row in rows if len(row.cells) == len(rows[0].cells)]
-    tops = [
-        top.strip()
-        for top, *cells in zip(*fitting, strict=True)
-        if any(cells) and all(map(is_number, cells))
-    ]
-    if any(tops) and all(map(is_number, tops)):
-        raise InvalidArgumentError(
-            f"{rows[0]}: wanted the names of the columns, found numbers such as "
-            f"{quote(max(tops))}; pass columns=[...] if the file has no header, "
-            "or header=True if these are the names"
-        )
-
-
 def _is_padded(sample: Sample) -> bool:
     """Whether spaces lay the cells out, rather than belong to them."""
 
-    def is_padded(row: layout.Row) -> bool:
+    def is_padded(row: Row) -> bool:
         return any(cell != cell.strip() for cell in row.cells)
 
     if sample.header is not None and is_padded(sample.header):
@@ -221,8 +184,8 @@ def _places(sample: Sample, options: CsvOptions) -> dict[str, int]:
         return not any(row.cells[place].strip() for row in sample.rows)
 
     wanted = options.select or [n for place, n in enumerate(sample.names) if not is_void(place)]
-    sample.places_of([str(name) for name in (*options.types, *options.defaults)], selects=True)
-    places = zip(wanted, sample.places_of(wanted, selects=True), strict=True)
+    places_of([*map(str, (*options.types, *options.defaults))], sample.names, True, sample.header)
+    places = zip(wanted, places_of(wanted, sample.names, True, sample.header), strict=True)
     return dict(sorted(places, key=lambda pair: pair[1]))
 
 
@@ -233,7 +196,8 @@ def _default(name: str, dtype: DType[Any], default: Any) -> Tensor:
             "convert the column in a map"
         )
     try:
-        return from_python(_EMPTY_CELLS[dtype] if default is None else [default], dtype)
+        value = _EMPTY_CELLS[dtype] if default is None else default
+        return from_python([] if value is None else [value], dtype)
     except OpError as error:
         raise InvalidArgumentError(
             f"defaults[{name!r}] does not fit the column's dtype, {dtype}: {error.message}"

@@ -56,7 +56,7 @@ def test_each_finding_is_an_error_just_if_the_initialiser_fails(
 
 def test_lines_are_counted_in_a_file_whose_blank_lines_are_forgiven(ops, lint):
     Path("words").write_text("a\n\nb\n")
-    ops.lookup.vocabulary("words")
+    ops.lookup.vocabulary("words", blank_lines="skip")
     Path("words").write_text("a\n\nb\na\n")
     assert [each.message for each in lint()] == [
         "words: line 2: TensorFlow would fail, since the line is blank",

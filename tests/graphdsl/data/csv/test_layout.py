@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphdsl as gd
+from graphdsl.executor.formats.csv.sheet_reader import SheetReader
 from tests.executor.formats.support import quick
 from tests.saved_files import STORED, saved, until_error
 from tests.support import assert_resumes, elements, fails, outcomes, plain
@@ -57,6 +58,12 @@ def test_any_way_to_store_the_text(read, any_chunks, store):
         pytest.param(gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()), {}),
         pytest.param(f'Rides "2024\n\n{CLEAN}', {"skip_rows": 1}, id="title"),
         pytest.param(CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}, id="decimal"),
+        pytest.param(CLEAN.replace(",", ";").replace(".", ","), {}, id="decimal-comma"),
+        pytest.param(f"Rides\n{CLEAN}", {}, id="bare-title"),
+        pytest.param(f"Rides,,\nMade by:,me,\n,,\n{CLEAN}".replace("me,\n", "me\n"), {}),
+        pytest.param("# a, b, c\n" * 9 + "# d\n" * 9 + CLEAN, {}, id="comments"),
+        pytest.param("Rides, May\n" + CLEAN.replace(",", ";"), {}, id="title-with-a-comma"),
+        pytest.param("Rides\n" + "\n" * 10_000 + CLEAN, {}, id="many-blank-lines"),
         pytest.param(CLEAN.encode("cp1252"), {"encoding": "cp1252"}, id="cp1252"),
         pytest.param(BODY, {"columns": ["id", "name", "fare"]}, id="no-header"),
         pytest.param(CLEAN, {"columns": ["id", "name", "fare"]}, id="header-and-columns"),
@@ -71,9 +78,10 @@ def test_everyday_files_give_the_clean_result(read, content, options):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (f"Rides\n\n{CLEAN}", {}, "row 1: .*'Rides'; if that is a title, pass skip_rows=2"),
-        (f"Rides,,\n{CLEAN}", {}, "skip_rows=1"),
-        ("Rides, May\n" + CLEAN.replace(",", ";"), {}, "skip_rows=1"),
+        ("name\nAsh, Jo\nElm, Al\n", {}, "row 1: .*'name'; if that is a title, pass skip_rows=1"),
+        ("a,b\nr1,x,1\nr2,y,2\n", {}, "too few names"),
+        (f"Title\n{BODY}", {}, "too few names"),
+        ("Id,Name,x\na,b,c\n", {"columns": ["id", "name", "fare"]}, "header=True or header=False"),
         (CLEAN, {"encoding": 8}, "wanted an encoding"),
         (BODY, {}, "row 1: wanted the names of the columns.*pass columns="),
         (CLEAN.encode("cp1252"), {}, "line 2: .*encoding='cp1252'"),
@@ -149,8 +157,57 @@ def test_nameless_columns_are_called_by_their_place(read):
 
 def test_text_that_equals_the_header_stays(read):
     assert plain(list(read("word\nword\n"))) == [{"word": b"word"}]
-    with pytest.warns(UserWarning, match="row 3 repeats the header"):
-        assert len(list(read("a,b\nx,y\na,b\n"))) == 2
+    with fails("INVALID_ARGUMENT", "row 3 repeats the header"):
+        list(read("a,b\nx,y\na,b\n"))
+
+
+def test_a_title_above_text_alone(read):
+    assert plain(list(read("People\n\na,b\nx,y\n"))) == [{"a": b"x", "b": b"y"}]
+
+
+@pytest.mark.parametrize("count", [1, 8])  # the others lie within the sample, or past it
+def test_each_file_is_asked_for_its_own_header(read, count):
+    turned = 'fare,id,name\n2.5,1,Café\n-1,2,"a ""b""\nc"\n'
+    titled = [f"May\n{turned}", f"June\n# notes\n\n{CLEAN}"]
+    assert plain(list(read(*[CLEAN] * count, *titled))) == ROWS * (count + 2)
+    for first in (CLEAN, BODY):
+        rows = read(*[first] * count, BODY, turned, CLEAN, *titled, columns=HEADER.split(","))
+        assert plain(list(rows)) == ROWS * (count + 5)
+
+
+@pytest.mark.parametrize(("other", "message"), [("y,x\n4,3\n", "order"), ("3,4\n5,6\n", "numbers")])
+def test_columns_do_not_replace_another_kind_of_first_row(read, other, message):
+    with fails("INVALID_ARGUMENT", rf"\[1\].csv: row 1: .*{message}"):
+        read("x,y\n1,2\n", other, columns=["a", "b"], header=True)
+
+
+@pytest.mark.parametrize("select", [None, ["id"]])
+def test_quotes_that_may_join_rows_must_be_settled(read, select):
+    text = 'id\ttext\tn\n0\ta\t1\n1\t"b\t1\n2\tc\t1\n3\td"\t1\n'
+    found, error = until_error(lambda: read(text, select=select))
+    assert len(found) == 1
+    assert "row 3: a quote" in error.message
+    for quotes, ids in ((False, [0, 1, 2, 3]), (True, [0, 1])):
+        assert [row["id"] for row in read(text, select=select, use_quote_delim=quotes)] == ids
+    assert len(list(read('id,text\n1,"a\nb, c"\n', select=select))) == 1
+
+
+@pytest.mark.parametrize("label", ["Total", '"Grand total:"', ""])
+def test_a_last_row_that_sums_the_others_is_no_data(read, any_chunks, label):
+    text = "name,fare\na,0.1\nTotal,0.2\nc,\nd,4\n"
+    rows = read(f"{text}{label},4.3\n\n", defaults={"fare": 0.0})
+    found, error = until_error(lambda: rows)
+    assert len(found) == 4
+    assert "row 6 holds the totals" in error.message
+    assert_resumes(rows.handle)
+    assert len(list(read(f"{text}{label},4.4\n"))) == 5
+
+
+def test_blank_lines_are_passed_in_blocks(read, monkeypatch):
+    calls, read_rows = [], SheetReader.read
+    monkeypatch.setattr(SheetReader, "read", lambda *a: calls.append(a) or read_rows(*a))
+    assert plain(list(read("\n" * 10_000 + CLEAN))) == ROWS
+    assert len(calls) < 100
 
 
 def test_paths_that_are_known_only_in_the_run(ops, tmp_path):

@@ -36,6 +36,7 @@ def column(ops, tmp_path, monkeypatch):
         (["1", ""], {"defaults": {"a": -1}}, gd.int64, [1, -1]),
         (["1", ""], {"defaults": {"a": 0.5}}, gd.float64, [1, 0.5]),
         (["1", "NA"], {"na_value": "NA", "defaults": {"a": 0}}, gd.int64, [1, 0]),
+        (["1", "NA", "-9"], {"na_value": "-9", "defaults": {"a": 0}}, gd.int64, [1, 0, 0]),
         (["x", "", "NA"], {}, gd.string, [b"x", b"", b"NA"]),
         (["x", "", "-"], {"na_value": "-", "defaults": {"a": "?"}}, gd.string, [b"x", b"?", b"?"]),
         ([" x "], {"strip": True}, gd.string, [b"x"]),
@@ -64,7 +65,8 @@ def test_an_empty_cell_among_integers_is_nan(column):
     [
         ("1", "2.5", {}, "wanted int64, as in the first rows, found '2.5'; pass .*gd.float64"),
         ("1", "", {}, "found no value; pass defaults={'a': ...}"),
-        ("1", "NA", {}, "pass na_value='NA'"),
+        ("1", "NA", {}, "found no value"),
+        ("1", "void", {}, "pass na_value='void'"),
         ("1", "007", {}, "gd.string} to keep it as it is written"),
         ("1", 2**63, {}, "gd.string"),
         ("1", 2**31, {"types": {"a": gd.int32}}, "gd.int64"),
@@ -89,7 +91,10 @@ def test_a_late_cell_that_does_not_fit_is_an_error(column, usual, late, options,
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1", "N/A"], "row 3, column 'a': 'N/A' stands among numbers; pass na_value='N/A'"),
+        (["$5", "$6.50"], "row 2, .* is no plain number"),
+        (["1", "2", "3", "#DIV/0!"], "row 5, .* is no plain number"),
+        (["0", "1", "0", "Total"], "row 5, .*row of totals"),
+        (["fare", "1"], "row 2, .* stands above numbers.*skip_rows=1"),
         (["1,5"], "pass decimal=','"),
         (["1,234"], "pass decimal=',' or thousands=',' as the file means it"),
         (["1.234,5"], "pass decimal=',', thousands='.'"),
@@ -102,18 +107,24 @@ def test_cells_that_could_mean_two_things_are_refused(column, cells, message):
 
 
 @pytest.mark.parametrize(
-    ("cells", "dtype", "message"),
+    ("cells", "expected"),
     [
-        (["$5", "$6.50"], gd.string, "row 2, .* is no plain number"),
-        (["1", "2", "3", "#DIV/0!"], gd.string, "row 5, .* is no plain number"),
-        (["fare", "1"], gd.string, "row 2, .* stands above numbers.* pass skip_rows=1"),
-        (["12", "1.250"], gd.float64, "row 3, .* its point may mark thousands"),
+        (["1,5", "1,250", "NA"], "[1.5, 1.25, nan]"),
+        (["1.234,5", "1.250"], "[1234.5, 1250.0]"),
+        (["1.5", "1.250", " n/a", "-"], "[1.5, 1.25, nan, nan]"),
+        (["01.02.2024"], "[b'01.02.2024']"),
     ],
 )
-def test_a_doubtful_column_gives_a_warning(column, cells, dtype, message):
-    with pytest.warns(UserWarning, match=message) as caught:
-        assert column(cells, ";").element_spec.dtype is dtype
-    assert caught[0].filename == __file__
+def test_between_semicolons_the_cells_tell_the_decimal_mark(column, cells, expected):
+    assert str(plain(list(column(cells, ";")))) == expected
+
+
+@pytest.mark.parametrize("cell", ["1.250", "1,250"])
+@pytest.mark.parametrize("types", [{}, {"a": gd.float32}])
+def test_a_mark_that_may_group_thousands_must_be_stated(column, cell, types):
+    with fails("INVALID_ARGUMENT", "row 3, .*thousands"):
+        column(["12", cell], ";", types=types)
+    assert plain(list(column([cell], ";", decimal=cell[1]))) == [1.25]
 
 
 @pytest.mark.peer
