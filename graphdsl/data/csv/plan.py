@@ -81,6 +81,12 @@ def _plan(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
         to_bytes(options.thousands),
         _is_padded(first) if options.strip is None else options.strip,
     )
+    top = {cell.strip() for row in first.rows[:1] for cell in row.cells}
+    if has_header and top == {b"", b"-"} and form.na_value != b"-":
+        raise InvalidArgumentError(
+            f"{first.rows[0]} holds only dashes; remove it if it is a row of units, "
+            "or pass na_value='-' if it is data"
+        )
     places = _places(first, options)
     columns = _cells_by_name(samples, list(places), options)
     if options.decimal is None and delimiter == b";" and form.thousands != b",":

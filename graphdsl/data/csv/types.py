@@ -19,6 +19,7 @@ _NUMBER_FORMS = {
     "decimal=','": CellForm(decimal=b","),
     "thousands=','": CellForm(thousands=b","),
     "decimal=',', thousands='.'": CellForm(decimal=b",", thousands=b"."),
+    "decimal=',', thousands=' '": CellForm(decimal=b",", thousands=b" "),
     "decimal='.'": CellForm(),
 }
 # What may stand around or between the digits of an amount.
@@ -95,7 +96,7 @@ def _refuse_near_numbers(cells: Sequence[Cell], form: CellForm) -> None:
     is_lone = len(odd) == len(odd[0].rows) == 1 < len(cells)
     if is_lone and odd[0] is cells[0]:
         fix = f"if it is a name, pass header=True or skip_rows={odd[0].rows[0].number - 1}"
-        raise odd[0].refuse("stands above numbers", f"{fix}; if it holds units, remove it")
+        raise odd[0].refuse("stands above numbers", f"{fix}; else mend it, or remove its row")
     is_rare = len(odd) <= _STRAY_SHARE * len(cells) or (is_lone and len(cells) > 2)
     if is_rare or all(_AMOUNT.fullmatch(cell.text.decode(errors="replace")) for cell in odd):
         fix = "remove a row of totals, save plain numbers, pass thousands or na_value"

@@ -82,6 +82,7 @@ def test_everyday_files_give_the_clean_result(read, content, options):
         ("a,b\nr1,x,1\nr2,y,2\n", {}, "too few names"),
         (f"Title\n{BODY}", {}, "too few names"),
         ("Id,Name,x\na,b,c\n", {"columns": ["id", "name", "fare"]}, "header=True or header=False"),
+        (f"{HEADER}\n,,-\n{BODY}", {}, "row 2 holds only dashes"),
         (CLEAN, {"encoding": 8}, "wanted an encoding"),
         (BODY, {}, "row 1: wanted the names of the columns.*pass columns="),
         (CLEAN.encode("cp1252"), {}, "line 2: .*encoding='cp1252'"),
