@@ -14,6 +14,7 @@ from graphdsl.executor.pipeline.iteration import iterate
 from graphdsl.executor.session import Session
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import BFLOAT16 as bfloat16
 from graphdsl.ops_defs.dtypes import BOOL as bool
 from graphdsl.ops_defs.dtypes import COMPLEX64 as complex64
 from graphdsl.ops_defs.dtypes import COMPLEX128 as complex128
@@ -161,6 +162,7 @@ __all__ = [
     "Tuning",
     "Variable",
     "Vocabulary",
+    "bfloat16",
     "bool",
     "check",
     "complex64",

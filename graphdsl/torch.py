@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.executor.pipeline.iteration import check_version
-from graphdsl.ops_defs import errors
+from graphdsl.ops_defs import errors, nest
+from graphdsl.ops_defs.dtypes import BFLOAT16, is_bfloat16
 
 try:
     import torch
@@ -92,7 +96,8 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
         if loaded is not None:
             iterator.set_state(loaded["iterator"])
         self._pass = epoch, iterator
-        return iterator
+        has_bfloat16 = any(each.dtype is BFLOAT16 for each in nest.flatten(shard.element_spec))
+        return map(partial(nest.map_leaves, _for_torch), iterator) if has_bfloat16 else iterator
 
     def _own_shard(self) -> Dataset:
         """It is kept, so that its caches last."""
@@ -147,6 +152,13 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
         self.__dict__.update(state)
         self._epoch.share_memory_()
         self._position.share_memory_()
+
+
+def _for_torch(value: Any) -> Any:
+    """A loader turns arrays into tensors itself, but knows no array of bfloat16."""
+    if not isinstance(value, (np.ndarray, np.generic)) or not is_bfloat16(value.dtype):
+        return value
+    return torch.from_numpy(np.asarray(value).view(np.int16)).view(torch.bfloat16)
 
 
 def _rank_and_size(rank: int | None, world_size: int | None) -> tuple[int, int]:

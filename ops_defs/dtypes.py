@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -63,16 +64,24 @@ class DType(Generic[T]):
         self.number = number
         self.proto_name = proto_name
         self.has_values = numpy is not None  # False for types that only graphs can name
-        self.numpy: np.dtype[Any] = np.dtype(numpy or "O")
+        self._code = numpy or "O"
         _BY_NUMBER[number] = self
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self is not BFLOAT16:
+            return np.dtype(self._code)
+        import ml_dtypes  # only programs that use it wait for it
+
+        return np.dtype(ml_dtypes.bfloat16)
 
     @property
     def is_integer(self) -> bool:
-        return self.numpy.kind in "iu"
+        return self in INTEGERS
 
     @property
     def is_floating(self) -> bool:
-        return self.numpy.kind == "f"
+        return self in FLOATS
 
     @property
     def is_handle(self) -> bool:
@@ -102,7 +111,7 @@ BOOL: DType[TBool] = DType("bool", 10, "BOOL", "?")
 STRING: DType[TString] = DType("string", 7, "STRING", "O")
 RESOURCE: DType[TResource] = DType("resource", 20, "RESOURCE", "O")
 VARIANT: DType[TVariant] = DType("variant", 21, "VARIANT", "O")
-BFLOAT16: DType[TFloating] = DType("bfloat16", 14, "BFLOAT16")
+BFLOAT16: DType[TFloating] = DType("bfloat16", 14, "BFLOAT16", "bfloat16")
 UNKNOWN_DTYPE: DType[Any] = DType("unknown", 0, "INVALID")
 
 
@@ -137,7 +146,7 @@ COMPLEXES: DTypes = (COMPLEX64, COMPLEX128)
 REALS: DTypes = FLOATS + INTEGERS
 NUMBERS: DTypes = REALS + COMPLEXES
 
-_BY_NUMPY = {dtype.numpy: dtype for dtype in (*NUMBERS, BOOL) if dtype.has_values}
+_BY_NUMPY = {dtype.numpy: dtype for dtype in (*NUMBERS, BOOL) if dtype is not BFLOAT16}
 _BY_NAME = {dtype.name: dtype for dtype in ALL_DTYPES}
 
 
@@ -154,6 +163,7 @@ def as_dtype(dtype: Any) -> DType[Any]:
         dtype = np.dtype(dtype)
     if isinstance(dtype, np.dtype):
         found = STRING if dtype.kind in "OSUT" else _BY_NUMPY.get(dtype.newbyteorder("="))
+        found = BFLOAT16 if is_bfloat16(dtype) else found
     else:
         found = _BY_NAME.get(dtype) if isinstance(dtype, str) else None
     if found is None:
@@ -161,7 +171,25 @@ def as_dtype(dtype: Any) -> DType[Any]:
     return found
 
 
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "V" and dtype.name == "bfloat16"
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """numpy's letter for the kind of a dtype, but `f` for bfloat16, which numpy does not know."""
+    return "f" if is_bfloat16(dtype) else dtype.kind
+
+
+def float_info(dtype: np.dtype[Any]) -> np.finfo[Any]:
+    """`np.finfo`, for bfloat16 too."""
+    if not is_bfloat16(dtype):
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
+
+
 def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The least and the greatest finite number of a real numpy dtype."""
-    bounds = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype)
+    bounds = np.iinfo(dtype) if dtype.kind in "iu" else float_info(dtype)
     return bounds.min, bounds.max

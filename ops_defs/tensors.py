@@ -23,6 +23,8 @@ from graphdsl.ops_defs.dtypes import (
     VARIANT,
     DType,
     as_dtype,
+    is_bfloat16,
+    kind_of,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError
 from graphdsl.ops_defs.shapes import Shape, ShapeError
@@ -139,6 +141,11 @@ def numpy_dtype(dtype: DType[Any]) -> np.dtype[Any]:
     return dtype.numpy
 
 
+def widened(numbers: Tensor) -> Tensor:
+    """bfloat16 as float32, in which TensorFlow computes with it. Other numbers stay as they are."""
+    return numbers.astype(np.float32) if is_bfloat16(numbers.dtype) else numbers
+
+
 def to_python(tensor: Tensor) -> Any:
     """A value as users get it: numpy that they own, with strings as `bytes`."""
     if isinstance(tensor, Strings):
@@ -231,7 +238,7 @@ def _converted(array: Array, dtype: DType[Any], value: Any) -> Array:
     target = numpy_dtype(dtype)
     if array.dtype == target:
         return array.copy()
-    if array.size and array.dtype.kind not in _SOURCE_KINDS[target.kind]:
+    if array.size and kind_of(array.dtype) not in _SOURCE_KINDS[kind_of(target)]:
         raise InvalidArgumentError(f"wanted {dtype}, found {type(value).__name__} {value!r:.60}")
     with np.errstate(over="ignore"):
         result = array.astype(target)

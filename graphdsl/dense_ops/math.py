@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from graphdsl.building.hints import BoolLike, IntLike, NumberLike
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.generated.groups import MathBuilders
-from graphdsl.ops_defs.dtypes import INT64, DType, TBool
+from graphdsl.ops_defs.dtypes import COMPLEXES, INT64, DType, TBool
+from graphdsl.ops_defs.families.math.complex_numbers import complex_of, real_of
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import NumberT
@@ -129,3 +131,40 @@ class MathOps(MathBuilders):
         """Moves each entry into a range, whose bounds broadcast against `t`."""
         with self.scope.builder.transaction():
             return self.maximum(self._inner.math.minimum(t, clip_value_max), clip_value_min)
+
+    # ---- Complex numbers
+
+    def complex(
+        self, real: Operand[Any] | NumberLike, imag: Operand[Any] | NumberLike
+    ) -> Operand[Any]:
+        """The complex numbers with these parts, which broadcast."""
+        with self.scope.builder.transaction():
+            typed = self.scope.builder.operand(
+                self.scope, imag if isinstance(imag, Operand) else real
+            )
+            parts = [real, typed] if typed is imag else [typed, imag]
+            return self._add("Complex", parts, {"Tout": complex_of(typed.dtype)}).output
+
+    def _part(self, op: str, input: Any, of_reals: Callable[[Operand[Any]], Any]) -> Operand[Any]:
+        with self.scope.builder.transaction():
+            input = self.scope.builder.operand(self.scope, input)
+            if input.dtype in COMPLEXES:
+                return self._add(op, [input], {"Tout": real_of(input.dtype)}).output
+            result: Operand[Any] = of_reals(input)
+            return result
+
+    def real(self, input: Operand[Any] | NumberLike) -> Operand[Any]:
+        """The real part. That of a real number is the number."""
+        return self._part("Real", input, lambda x: self._add("Identity", [x], {}).output)
+
+    def imag(self, input: Operand[Any] | NumberLike) -> Operand[Any]:
+        """The imaginary part. That of a real number is 0."""
+        return self._part("Imag", input, lambda x: self._add("ZerosLike", [x], {}).output)
+
+    def angle(self, input: Operand[Any] | NumberLike) -> Operand[Any]:
+        """The angle of a complex number, from -pi to pi. That of a negative float is pi."""
+        return self._part("Angle", input, lambda x: self.atan2(0.0, x + 0.0))  # -0 counts as 0
+
+    def abs(self, x: Operand[Any] | NumberLike) -> Operand[Any]:
+        """The absolute value, which for a complex number is real."""
+        return self._part("ComplexAbs", x, super().abs)

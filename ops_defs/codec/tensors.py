@@ -26,6 +26,7 @@ _MAX_LENGTH_BYTES = 8  # of a varint
 
 # The repeated field that holds a dtype's values, and the numpy type whose bits it holds.
 _VALUE_FIELDS: dict[DType[Any], tuple[str, str]] = {
+    dtypes.BFLOAT16: ("half_val", "u2"),
     dtypes.FLOAT16: ("half_val", "u2"),
     dtypes.FLOAT32: ("float_val", "f4"),
     dtypes.FLOAT64: ("double_val", "f8"),

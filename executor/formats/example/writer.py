@@ -17,7 +17,7 @@ from graphdsl.executor.formats.example.features import Rows, Values
 from graphdsl.executor.native import example_encode
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
-from graphdsl.ops_defs.tensors import to_bytes
+from graphdsl.ops_defs.tensors import to_bytes, widened
 
 # The fields of Feature.
 _NO_LIST, _BYTES, _FLOAT, _INT64 = range(4)
@@ -140,7 +140,7 @@ def _as_column(column: Any) -> _Column:
         return _from_cells(column)
     if np.ma.is_masked(column):
         return _from_cells(column.tolist())  # with None for what is masked
-    array = column if isinstance(column, Strings) else np.asarray(column)
+    array = column if isinstance(column, Strings) else widened(np.asarray(column))
     if not array.ndim:
         raise errors.InvalidArgumentError(
             f"wanted a column with a row for each record, found the single value {column!r:.60}"
@@ -182,9 +182,11 @@ def _flatten(cell: Any) -> NDArray[Any]:
         cell = [cell.tolist()]
     try:
         # As objects, since numpy would drop trailing NULs, and make text of numbers beside text.
-        return np.asarray(cell, object if isinstance(cell, (list, tuple, *_TEXT)) else None).ravel()
+        array = np.asarray(cell, object if isinstance(cell, (list, tuple, *_TEXT)) else None)
     except ValueError:
         raise errors.InvalidArgumentError("wanted a tensor, found rows of unequal shapes") from None
+    flat: NDArray[Any] = widened(array.ravel())
+    return flat
 
 
 def _from_items(items: Sequence[Any]) -> Values | None:

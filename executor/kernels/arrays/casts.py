@@ -9,7 +9,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column
 from graphdsl.executor.kernels.arrays.views import frame_of
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.dtypes import DType, float_info, kind_of
 from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.families.arrays.casts import bitcast_shape, cast_problem
 from graphdsl.ops_defs.shapes import Shape
@@ -25,8 +25,8 @@ def _cast(x: Tensor, *, SrcT: DType[Any], DstT: DType[Any], Truncate: bool) -> T
     target = numpy_dtype(DstT)
     if x.dtype.kind == "c" and target.kind != "c":
         x = x.real
-    if Truncate and x.dtype.kind in "fc" and target.kind in "fc":
-        x = _truncated(x, np.finfo(x.dtype).nmant - np.finfo(target).nmant)
+    if Truncate and x.dtype.kind in "fc" and kind_of(target) in "fc":
+        x = _truncated(x, np.finfo(x.dtype).nmant - float_info(target).nmant)
     return x.astype(target)
 
 

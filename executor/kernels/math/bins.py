@@ -15,6 +15,7 @@ from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factor
 from graphdsl.ops_defs.dtypes import (
     FLOAT64,
     DType,
+    kind_of,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.math.bins import (
@@ -32,7 +33,7 @@ from graphdsl.ops_defs.tensors import Array, numpy_dtype, scalar
 def _top_k(input: Array, k: Array, *, index_type: DType[Any]) -> tuple[Array, Array]:
     count = scalar(k, "k")
     top_shape(Shape(input.shape), count)
-    descending = -input if input.dtype.kind == "f" else ~input
+    descending = -input if kind_of(input.dtype) == "f" else ~input
     indices = np.argsort(descending, kind="stable")[..., :count]
     return np.take_along_axis(input, indices, -1), indices.astype(index_type.numpy)
 
@@ -49,7 +50,7 @@ def _bucketize(*, boundaries: Sequence[float], T: DType[Any]) -> Kernel:
 def _search(edges: Array, values: Array, side: Literal["left", "right"]) -> Array:
     """No edge is less than a NaN, so from the left it lands first. numpy puts it last."""
     places: Array = edges.searchsorted(values, side)
-    if side == "left" and values.dtype.kind == "f":
+    if side == "left" and kind_of(values.dtype) == "f":
         places[np.isnan(values)] = 0
     return places
 

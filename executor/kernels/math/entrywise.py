@@ -15,11 +15,11 @@ from graphdsl.executor.kernels.math import arithmetic
 from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.native import special
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
-from graphdsl.ops_defs.dtypes import BOOL, STRING, DType
+from graphdsl.ops_defs.dtypes import BFLOAT16, BOOL, STRING, DType
 from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.families.math.entrywise import common_shape, expect_bounds
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.tensors import Array, Tensor, widened
 
 # Python's operators stand for ufuncs where they can: on numpy scalars they are ten times faster.
 _FUNCTIONS: dict[str, Kernel] = {
@@ -117,7 +117,7 @@ def _chooser(name: str) -> Kernel:
         if T.is_handle:
             raise UnimplementedError(f"{name} cannot compare tensors of dtype {T}")
         run = _FOR_INTEGERS.get(name, _FUNCTIONS[name]) if T.is_integer else _FUNCTIONS[name]
-        run = _for_strings(name) if T is STRING else run
+        run = _for_strings(name) if T is STRING else _in_float32(run) if T is BFLOAT16 else run
         return run if incompatible_shape_error else _tolerating_shapes(run, name == "NotEqual")
 
     return choose
@@ -125,6 +125,16 @@ def _chooser(name: str) -> Kernel:
 
 for _name in _FUNCTIONS:
     kernel_factory(_name)(_chooser(_name))
+
+
+def _in_float32(function: Kernel) -> Kernel:
+    """A function of bfloat16 that rounds only its result."""
+
+    def run(*inputs: Array) -> Tensor:
+        result = function(*map(widened, inputs))
+        return result if result.dtype == bool else result.astype(inputs[0].dtype)
+
+    return run
 
 
 def _for_strings(name: str) -> Kernel:

@@ -16,13 +16,17 @@ from graphdsl.ops_defs.dtypes import (
 )
 from graphdsl.ops_defs.families.math.layers import biased_shape, product_shape, products_shape
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype
+from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype, widened
+
+
+def _product(a: Array, b: Array) -> Tensor:
+    return (widened(a) @ widened(b)).astype(a.dtype, copy=False)
 
 
 @kernel("MatMul")
 def _matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Tensor:
     product_shape(Shape(a.shape), Shape(b.shape), transpose_a, transpose_b)
-    return (a.T if transpose_a else a) @ (b.T if transpose_b else b)
+    return _product(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
 def _batch_matmul(*, broadcasts: bool) -> Callable[..., Tensor]:
@@ -32,7 +36,7 @@ def _batch_matmul(*, broadcasts: bool) -> Callable[..., Tensor]:
         products_shape(Shape(x.shape), Shape(y.shape), adj_x, adj_y, broadcasts)
         if Tout is not None:
             x, y = x.astype(numpy_dtype(Tout)), y.astype(numpy_dtype(Tout))
-        return (x.conj().mT if adj_x else x) @ (y.conj().mT if adj_y else y)
+        return _product(x.conj().mT if adj_x else x, y.conj().mT if adj_y else y)
 
     return evaluate
 
@@ -52,19 +56,21 @@ def _bias_add(value: Array, bias: Array, *, data_format: bytes) -> Tensor:
 
 def _below_greatest(logits: Array) -> Tensor:
     Shape(logits.shape).with_rank_between(1, None, "logits")
+    logits = widened(logits)
     return logits - logits.max(-1, keepdims=True, initial=-np.inf)
 
 
 @kernel("Softmax")
 def _softmax(logits: Array) -> Tensor:
     weights = np.exp(_below_greatest(logits))
-    return weights / weights.sum(-1, keepdims=True)
+    return (weights / weights.sum(-1, keepdims=True)).astype(logits.dtype, copy=False)
 
 
 @kernel("LogSoftmax")
 def _log_softmax(logits: Array) -> Tensor:
     shifted = _below_greatest(logits)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return shifted.astype(logits.dtype, copy=False)
 
 
 block_rule("Softmax", "LogSoftmax")(along_last_axes(1))
@@ -78,7 +84,7 @@ def _matmul_on_block(
         return None
 
     def multiply(left: Array, right: Array) -> Tensor:
-        return np.matmul(left.mT if transpose_a else left, right.mT if transpose_b else right)
+        return _product(left.mT if transpose_a else left, right.mT if transpose_b else right)
 
     if not isinstance(b, Column):
         return on_stacks(a, lambda stack: multiply(stack, b))

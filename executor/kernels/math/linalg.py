@@ -12,7 +12,7 @@ from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.views import first_of, frame_of, side_by_side
 from graphdsl.executor.kernels.math.axes import along_last_axes
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.errors import FailedPreconditionError, InvalidArgumentError
 from graphdsl.ops_defs.families.math.linalg import (
     ELLIPSIS,
     Equation,
@@ -25,7 +25,7 @@ from graphdsl.ops_defs.families.math.linalg import (
     square_shape,
 )
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.tensors import Array, Tensor, widened
 
 _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 _ELEMENTS = "elements"  # the label of a block's first axis, which no equation can spell
@@ -33,6 +33,8 @@ _ELEMENTS = "elements"  # the label of a block's first axis, which no equation c
 
 @kernel("Cross")
 def _cross(a: Array, b: Array) -> Tensor:
+    if a.shape == b.shape and a.shape[-1:] not in ((), (3,)):
+        raise FailedPreconditionError(f"wanted vectors of three, found shape {Shape(a.shape)}")
     cross_shape(Shape(a.shape), Shape(b.shape))
     return a[..., _NEXT] * b[..., _PREVIOUS] - a[..., _PREVIOUS] * b[..., _NEXT]
 
@@ -119,9 +121,14 @@ def _contracted(inputs: Sequence[Array], terms: list[list[Label]], output: list[
     return inflated
 
 
+def _evaluated(inputs: Sequence[Array], terms: list[list[Label]], output: list[Label]) -> Array:
+    result = _contracted(list(map(widened, inputs)), terms, output)
+    return result.astype(inputs[0].dtype, copy=False)
+
+
 @kernel("Einsum")
 def _einsum(inputs: Sequence[Array], *, equation: bytes) -> Array:
-    return _contracted(inputs, *_labelled(parse_equation(equation), inputs))
+    return _evaluated(inputs, *_labelled(parse_equation(equation), inputs))
 
 
 @block_rule("Einsum")
@@ -132,4 +139,4 @@ def _einsum_on_block(run: Kernel, inputs: list[Batched], *, equation: bytes) -> 
     if len(arrays) < len(inputs):
         return None
     terms, output = _labelled(parse_equation(equation), list(map(first_of, inputs)))
-    return Dense(_contracted(arrays, [[_ELEMENTS, *term] for term in terms], [_ELEMENTS, *output]))
+    return Dense(_evaluated(arrays, [[_ELEMENTS, *term] for term in terms], [_ELEMENTS, *output]))

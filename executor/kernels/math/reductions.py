@@ -13,14 +13,15 @@ from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.math.arithmetic import truncate_div_integers
 from graphdsl.executor.kernels.math.axes import along_axes
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.dtypes import DType, kind_of
 from graphdsl.ops_defs.families.math.reductions import Axes, distinct_axes, expect_entries
 from graphdsl.ops_defs.shapes import Shape, normalize_axis
-from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar, widened
 
 
 def _sum(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
-    return input.sum(axes, input.dtype, keepdims=keep_dims)
+    wide = widened(input)
+    return wide.sum(axes, wide.dtype, keepdims=keep_dims).astype(input.dtype, copy=False)
 
 
 def _prod(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
@@ -28,12 +29,12 @@ def _prod(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
 
 
 def _max(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
-    least = -np.inf if input.dtype.kind == "f" else np.iinfo(input.dtype).min
+    least = -np.inf if kind_of(input.dtype) == "f" else np.iinfo(input.dtype).min
     return input.max(axes, keepdims=keep_dims, initial=least)
 
 
 def _min(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
-    most = np.inf if input.dtype.kind == "f" else np.iinfo(input.dtype).max
+    most = np.inf if kind_of(input.dtype) == "f" else np.iinfo(input.dtype).max
     return input.min(axes, keepdims=keep_dims, initial=most)
 
 
@@ -79,7 +80,7 @@ def _arg_extreme(find: Callable[..., Any], worst: float) -> Callable[..., Tensor
     def evaluate(input: Array, dimension: Array, *, output_type: DType[Any]) -> Tensor:
         axis = scalar(dimension, "dimension")
         expect_entries(Shape(input.shape), axis)
-        if input.dtype.kind == "f":  # numpy would choose a NaN, which TensorFlow passes over
+        if kind_of(input.dtype) == "f":  # numpy would choose a NaN, which TensorFlow passes over
             input = np.where(np.isnan(input), worst, input)
         return find(input, axis).astype(output_type.numpy)
 

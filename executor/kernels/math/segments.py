@@ -16,7 +16,7 @@ from graphdsl.ops_defs.dtypes import finite_range
 from graphdsl.ops_defs.families.math.segments import expect_segments, segments_shape, sorted_count
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.tensors import Array, scalar
+from graphdsl.ops_defs.tensors import Array, scalar, widened
 
 _COMBINERS: dict[str, np.ufunc] = {
     "Sum": np.add,
@@ -32,11 +32,12 @@ def _sorted(combine: np.ufunc, *, averages: bool = False) -> Kernel:
         segments_shape(Shape(data.shape), Shape(segment_ids.shape), count)
         results = np.full((count, *data.shape[1:]), combine.identity or 0, data.dtype)
         starts = np.flatnonzero(np.diff(segment_ids, prepend=-1))
-        totals = combine.reduceat(data, starts, dtype=data.dtype)
+        wide = widened(data)
+        totals = combine.reduceat(wide, starts, dtype=wide.dtype)
         if averages:
             sizes = np.diff(starts, append=len(data)).reshape(-1, *[1] * (data.ndim - 1))
             divide = truncate_div_integers if data.dtype.kind in "iu" else np.divide
-            totals = divide(totals, sizes.astype(data.dtype))
+            totals = divide(totals, sizes.astype(wide.dtype))
         results[segment_ids[starts]] = totals
         return results
 

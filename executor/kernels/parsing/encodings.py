@@ -15,7 +15,7 @@ from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import dtypes, errors
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor, encode_tensor
-from graphdsl.ops_defs.dtypes import BOOL, DType
+from graphdsl.ops_defs.dtypes import BFLOAT16, BOOL, UINT16, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.families.parsing.encodings import padded_width, raw_width
 from graphdsl.ops_defs.strings import Buffer, Strings
@@ -58,6 +58,8 @@ def raw_values(data: Buffer, dtype: DType[Any], little_endian: bool) -> Array:
     if dtype is BOOL:
         return data.astype(bool)
     native = numpy_dtype(dtype)
+    if dtype is BFLOAT16:  # it has no byte order of its own
+        return raw_values(data, UINT16, little_endian).view(native)
     return data.view(native.newbyteorder("<" if little_endian else ">")).astype(native, copy=False)
 
 

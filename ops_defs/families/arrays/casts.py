@@ -7,7 +7,7 @@ from typing import Any
 from graphdsl.ops_defs.attributes import Bool, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
-from graphdsl.ops_defs.dtypes import BFLOAT16, NUMBERS, QUANTIZED, RESOURCE, STRING, VARIANT, DType
+from graphdsl.ops_defs.dtypes import NUMBERS, QUANTIZED, RESOURCE, STRING, VARIANT, DType
 from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.families.arrays.partial_values import integers
 from graphdsl.ops_defs.mistakes import Fault, Mistake
@@ -26,7 +26,7 @@ IMPOSSIBLE_CAST = Mistake(
 
 _NO_NUMBERS = (STRING, RESOURCE, VARIANT)
 # The widths of the dtypes that numpy lacks.
-_BYTES = {BFLOAT16: 2} | {each: int(each.name.partition("int")[2]) // 8 for each in QUANTIZED}
+_BYTES = {each: int(each.name.partition("int")[2]) // 8 for each in QUANTIZED}
 
 
 @op(

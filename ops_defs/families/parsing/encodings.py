@@ -15,7 +15,6 @@ from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.traits import Entrywise, Folds
 
 _RAW_REALS = (*FLOATS, *SIGNED, dtypes.UINT8, dtypes.UINT16)
-_BFLOAT16_BYTES = 2
 
 
 @op(
@@ -70,7 +69,7 @@ def decode_json_example(c: RuleContext) -> Shape:
 
 def count_values(byte_count: int, dtype: DType[Any], what: str) -> int:
     """How many values of a dtype lie in so many bytes."""
-    size = _BFLOAT16_BYTES if dtype is dtypes.BFLOAT16 else dtype.numpy.itemsize
+    size = dtype.numpy.itemsize
     if byte_count % size:
         raise ShapeError(
             f"{what} must be a multiple of {size} bytes for {dtype}, but is {byte_count}"
