@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, overload
 
 from graphdsl.ops_defs.codec.graphs import OUTPUT_SHAPES
-from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, STRING, DType, TBool, TNumber, TString, TType
+from graphdsl.ops_defs.dtypes import (
+    COMPLEXES,
+    FLOAT32,
+    FLOAT64,
+    STRING,
+    DType,
+    TBool,
+    TComplex,
+    TNumber,
+    TString,
+    TType,
+)
 from graphdsl.ops_defs.errors import InvalidArgumentError, ResourceExhaustedError
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
+from graphdsl.ops_defs.families.math.complex_numbers import real_of
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Node
 from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
@@ -231,8 +243,15 @@ class Operand(_Of[T]):
     def __pos__(self) -> Operand[T]:
         return self
 
-    def __abs__(self: _Of[TNumber]) -> Operand[T]:
-        return self._apply("Abs", self)
+    @overload
+    def __abs__(self: _Of[TComplex]) -> Operand[Any]: ...
+    @overload
+    def __abs__(self: _Of[TNumber]) -> Operand[T]: ...
+    def __abs__(self: Any) -> Operand[Any]:
+        scope, is_complex = self.op.scope.for_methods, self.dtype in COMPLEXES
+        op, attrs = ("ComplexAbs", {"Tout": real_of(self.dtype)}) if is_complex else ("Abs", {})
+        result: Operand[Any] = scope.builder.add(scope, op, [self], attrs).output
+        return result
 
     def __lt__(self: _Of[TNumber], other: Operand[T] | NumberLike) -> Operand[TBool]:
         return self._apply("Less", self, other)

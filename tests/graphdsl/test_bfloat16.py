@@ -59,6 +59,6 @@ def test_records_hold_it_as_floats(ops, tmp_path, by_row):
     columns = {"x": NUMBERS, "y": NUMBERS[0]}
     rows = [{"x": x, "y": y} for x, y in zip(*columns.values(), strict=True)]
     paths = gd.write_records(tmp_path / "records", rows if by_row else columns)
-    specs = {"x": gd.Fixed([2], gd.float32), "y": gd.Fixed([], gd.float32)}
+    specs = {"x": gd.Fixed(gd.float32, [2]), "y": gd.Fixed(gd.float32)}
     records = ops.data.from_tfrecords(paths).batch(2).map(lambda x: ops.io.parse_features(x, specs))
     assert plain(list(records)) == [{"x": NUMBERS.tolist(), "y": [1.5, -2]}]

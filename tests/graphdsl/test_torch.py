@@ -90,3 +90,13 @@ def test_batches_are_writable_and_stay_as_they_are(numbers):
     kept[0] += 1000
     assert sorted(number % 1000 for number in seen(kept)) == list(range(200))
     assert sum(number >= 1000 for number in seen(kept)) == 8
+
+
+@pytest.mark.parametrize("batch_size", [None, 2])
+def test_pytorch_gets_tensors_of_its_own_bfloat16(ops, batch_size):
+    x = np.array([[1.5, -2], [0.25, 256]], gd.bfloat16.numpy)
+    dataset = ops.data.from_tensor_slices({"x": x, "y": x[0]})
+    dataset = dataset if batch_size else dataset.batch(2)
+    (batch,) = torch.utils.data.DataLoader(IterableDataset(dataset), batch_size=batch_size)
+    assert {each.dtype for each in batch.values()} == {torch.bfloat16}
+    assert (batch["x"].tolist(), batch["y"].tolist()) == (x.tolist(), [1.5, -2])
