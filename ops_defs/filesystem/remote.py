@@ -21,6 +21,7 @@ ResultT = TypeVar("ResultT")
 
 # A reader that goes on in order gets ever more at a time, and one that only looks gets little.
 _FEWEST_BYTES = 1 << 13
+_SAMPLE_BYTES = 1 << 20
 _MOST_BYTES = 1 << 24
 _GROWTH = 3
 
@@ -99,8 +100,11 @@ class RemoteFile(io.RawIOBase):
         if not 0 <= at - self._held_at < len(self._held):
             if at != self._held_at + len(self._held):
                 self._run_start = at
-            wanted = max(count, _FEWEST_BYTES, _GROWTH * (at - self._run_start))
-            self._held, self._held_at = self._fetch(at, wanted), at
+            run = at - self._run_start
+            wanted = max(count, _FEWEST_BYTES, run // 2 if run < _SAMPLE_BYTES else _GROWTH * run)
+            # After a timeout, the next try asks for no more than it needs.
+            start, self._run_start = self._run_start, at
+            self._held, self._held_at, self._run_start = self._fetch(at, wanted), at, start
         return memoryview(self._held)[at - self._held_at :][:count]
 
     def _measured_size(self) -> int:

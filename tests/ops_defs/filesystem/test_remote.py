@@ -94,7 +94,7 @@ def test_passing_faults_lose_and_double_nothing(ops, server, has_ranges, pack):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("first", [0, 100_000], ids=["at-the-start", "in-the-middle"])
+@pytest.mark.parametrize("first", [0, 20_000], ids=["at-the-start", "in-the-middle"])
 @pytest.mark.parametrize(("status", "code"), [(503, "UNAVAILABLE"), (403, "PERMISSION_DENIED")])
 def test_a_lasting_fault_is_not_ignored_and_keeps_the_place(
     ops, server, impatient, pack, first, status, code
