@@ -35,6 +35,7 @@ def claimed_constant(dtype, dims, **values):
     """A graph whose `Const` named `claim` has a few values for a shape of any size."""
     shape = {"dim": [{"size": size} for size in dims]}
     tensor = {"dtype": dtype.number, "tensor_shape": shape, **values}
-    attrs = {"dtype": {"type": dtype.number}, "value": {"tensor": tensor}}
+    attr = schema.message_class("AttrValue")
+    attrs = {"dtype": attr(type=dtype.number), "value": attr(tensor=tensor)}
     proto = schema.message_class("GraphDef")(node=[{"name": "claim", "op": "Const", "attr": attrs}])
     return gd.Graph.from_bytes(schema.serialize(proto))

@@ -10,7 +10,8 @@ _FIELDS = {bytes: "bytes_list", float: "float_list", int: "int64_list"}
 
 
 def _feature(values):
-    return {_FIELDS[type(values[0])]: {"value": values}} if values else {}
+    fields = {_FIELDS[type(values[0])]: {"value": values}} if values else {}
+    return schema.message_class("Feature")(**fields)  # protobuf 4 takes no dict as a map's value
 
 
 def _features(lists):
@@ -22,7 +23,8 @@ def example(**features):
 
 
 def sequence(context, **lists):
-    steps = {key: {"feature": list(map(_feature, each))} for key, each in lists.items()}
+    feature_list = schema.message_class("FeatureList")
+    steps = {key: feature_list(feature=list(map(_feature, each))) for key, each in lists.items()}
     message = schema.message_class("SequenceExample")
     return schema.serialize(
         message(context=_features(context), feature_lists={"feature_list": steps})

@@ -32,7 +32,7 @@ BATCHES = st.lists(st.fixed_dictionaries({}, optional=LISTS), max_size=4)
 
 
 def feature(key, values):
-    return {KINDS[key][1]: {"value": values}}
+    return schema.message_class("Feature")(**{KINDS[key][1]: {"value": values}})
 
 
 def example(record):
@@ -45,7 +45,8 @@ def serialized(messages):
 
 
 def sequence(lists):
-    steps = {key: {"feature": [feature(key, step) for step in lists[key]]} for key in lists}
+    listed_steps = schema.message_class("FeatureList")
+    steps = {key: listed_steps(feature=[feature(key, s) for s in lists[key]]) for key in lists}
     return schema.message_class("SequenceExample")(feature_lists={"feature_list": steps})
 
 
