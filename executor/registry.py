@@ -16,6 +16,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from graphdsl.executor.blocks.rules import broadcasting, by_entry
+from graphdsl.executor.provenance.ledgers import reporting
 from graphdsl.ops_defs.declaration import CallableT, OpDef, bind_attrs
 from graphdsl.ops_defs.folding import use_kernels
 from graphdsl.ops_defs.traits import Broadcasts, Entrywise
@@ -41,7 +42,7 @@ class Implementation(NamedTuple):
 
     def bind(self, keywords: Mapping[str, Any]) -> Kernel:
         bound = bind_attrs(self.function, keywords)
-        return bound() if self.is_factory else bound
+        return reporting(bound() if self.is_factory else bound, keywords)
 
 
 _KERNELS: dict[str, Implementation] = {}

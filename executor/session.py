@@ -7,6 +7,7 @@ import operator
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ import numpy as np
 from graphdsl.checker.report import name_of
 from graphdsl.executor.initializers import found_initializers, init_scope_ops
 from graphdsl.executor.plan.runtime import Plan, Runtime
+from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.queues.waiting import acquire_in_time
 from graphdsl.executor.scheduling.deadlines import run_step, time_limit
 from graphdsl.executor.tuning import Tuning
@@ -169,6 +171,8 @@ class _Step:
         self._plan: Plan = session.runtime.plan(fetches, feeds)
         quietly = np.errstate(all="ignore")
         self._run = quietly(self._plan.run) if self._plan.computes else self._plan.run
+        if feeds and (inputs := Inputs.of(session.runtime.resources)).wants_feeds:
+            self._run = partial(inputs.with_feeds, feeds, self._run)
         self._fetches_ops = not all(self._plan.is_tensor)
         self._givers = [_hand_over if own else to_python for own in self._plan.is_unshared]
         self._converters = [

@@ -57,6 +57,11 @@ class ReadsRecords(ReadsFiles):
 
 
 @attrs.frozen
+class ListsFiles(Trait):
+    """It gives the paths that a file system has when it runs."""
+
+
+@attrs.frozen
 class WritesFiles(Trait):
     """It may write the files that this input names."""
 

@@ -14,7 +14,8 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Element
 from graphdsl.executor.kernels.optionals import Optional
 from graphdsl.executor.pipeline.declared_types import Declared
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS
+from graphdsl.executor.pipeline.progress import Pass
 from graphdsl.executor.pipeline.stages import as_stage
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.runtime import Runtime
@@ -49,19 +50,19 @@ class _Turns:
         self._lock.release()
 
 
-class _Pass:
+class _DealtPass:
     """One pass over a dataset, whose elements and errors are dealt to the shards in turn."""
 
-    def __init__(self, feed: Feed, shards: int, number: int) -> None:
+    def __init__(self, elements: Pass, shards: int, number: int) -> None:
         self.number = number
-        self._feed = feed
+        self._elements = elements
         self._turns = _Turns()
         self._dealt: list[deque[Element | errors.OpError]] = [deque() for _ in range(shards)]
         self._next_shard = 0
 
     def next(self) -> Element | None:
         with self._turns:
-            return self._feed.next()
+            return next(self._elements, None)
 
     def next_of_shard(self, shard: int) -> Element | None:
         with self._turns:
@@ -77,7 +78,7 @@ class _Pass:
 
     def _next_outcome(self) -> Element | errors.OpError | None:
         try:
-            return self._feed.next()
+            return next(self._elements, None)
         except INTERRUPTIONS:
             raise
         except errors.OpError as error:
@@ -92,7 +93,7 @@ class _AnyIterator(Resource):
         self.shards = len(attrs.get("devices", ()))
         self.token = _HANDLE_PREFIX + b"%d" % next(_numbers)
         self._site = site
-        self._pass: _Pass | None = None
+        self._pass: _DealtPass | None = None
         self._pass_numbers = itertools.count(1)
         self._is_deleted = False
 
@@ -101,10 +102,10 @@ class _AnyIterator(Resource):
         self._expect_alive()
         stage = as_stage(dataset, "dataset")
         self.declared.expect_fit(Declared(stage.dtypes, stage.shapes), stage.site.name)
-        started = self._pass = _Pass(Feed(stage), self.shards, next(self._pass_numbers))
+        started = self._pass = _DealtPass(Pass(stage), self.shards, next(self._pass_numbers))
         return started.number
 
-    def current_pass(self) -> _Pass:
+    def current_pass(self) -> _DealtPass:
         if (current := self._pass) is None:
             self._expect_alive()
             raise errors.FailedPreconditionError(

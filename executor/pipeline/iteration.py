@@ -1,123 +1,144 @@
-"""Iterates over a dataset from Python."""
+"""Iterates over a dataset from Python, and saves and restores the position."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Self
-
-import numpy as np
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 from graphdsl.checker.report import name_of
+from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.initializers import initializers_for
-from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.progress import Pass
 from graphdsl.executor.pipeline.stages import Stage, as_stage
 from graphdsl.executor.pipeline.state import from_plain, to_plain
+from graphdsl.executor.provenance.recipes import PYTHON, Recipe
+from graphdsl.executor.provenance.stamps import Stamp, changes
 from graphdsl.executor.session import Session
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.fingerprints import fingerprint
+from graphdsl.ops_defs.fingerprints import first_fingerprint
 from graphdsl.ops_defs.graph import Graph
+from graphdsl.ops_defs.nest import Packer
+from graphdsl.ops_defs.tensors import Tensor
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 
-class Elements:
-    """An iterator of flat tuples of numpy values. After an error it can go on."""
+class Elements(Pass):
+    """An iterator of flat tuples of numpy values, or of what `pack` makes of those.
 
-    def __init__(self, stage: Stage, graph: Graph, tensor: str) -> None:
-        self._stage = stage
-        self._graph = graph
-        self._tensor = tensor
-        self._feed: Feed | None = Feed(stage)
-        self._rows: Iterator[tuple[Any, ...]] = iter(())
-        self._given = 0  # of the block at the front of the feed
-        self._process = os.getpid()
+    After an error it can go on, and threads may share it.
+    """
 
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> tuple[Any, ...]:
-        row = next(self._rows, None)
-        if row is None:
-            if self._process != os.getpid():  # a child shares the offsets of open files
-                self.set_state(self.get_state())
-            feed = self._settled_feed()
-            with np.errstate(all="ignore"):
-                block = feed.peek(feed.block_size)
-            self._rows = zip(*[column.to_python() for column in block.columns], strict=True)
-            row = next(self._rows)
-        self._given += 1
-        return row
-
-    def _settled_feed(self) -> Feed:
-        if self._feed is None:
-            raise errors.CancelledError("the iterator is closed")
-        self._feed.advance(self._given)
-        self._given = 0
-        return self._feed
+    def __init__(
+        self,
+        stage: Stage,
+        graph: Graph,
+        tensor: str,
+        pack: Packer | None = None,
+        feeds: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        self._recipe = Recipe(stage, graph, tensor, feeds or {})
+        self._ledger = self._recipe.open_ledger(is_complete=False)
+        super().__init__(stage, partial(_as_python, pack))
 
     def get_state(self) -> dict[str, Any]:
-        """The position, as data that `json` can store. It restores in any process."""
-        stages = to_plain(self._settled_feed().get_state())
-        state = {"version": STATE_VERSION, "pipeline": self._pipeline, "stages": stages}
-        return {**state, "checksum": _digest(stages)}
+        """The position and the epoch, as data that `json` can store. It restores in any process.
+
+        It is exact after an interrupt, and also in a signal handler or another thread.
+        """
+        stages = to_plain(self._position())
+        stamps = [each for each in self._ledger.stamps() if each.has_content]
+        state = {
+            "version": STATE_VERSION,
+            "pipeline": self._recipe.pipeline.digest,
+            "callbacks": dict(self._callbacks),
+            "files": [[each.path, each.size, each.digest] for each in stamps],
+            "stages": stages,
+        }
+        return {**state, "checksum": checksum_of(state)}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """Goes on from where an iterator of an equal pipeline gave this state."""
-        self._settled_feed()
-        self._check(state)
-        epochs = [each.get_state() for each in self._stage.shared]
-        try:
-            with np.errstate(all="ignore"):
-                feed = Feed(self._stage)
-                feed.set_state(from_plain(state["stages"]))
-        except Exception as error:
-            for each, before in zip(self._stage.shared, epochs, strict=True):
-                each.set_state(before)
-            if isinstance(error, errors.OpError):
-                raise
-            raise errors.DataLossError(f"the state is damaged ({error!r:.100})") from None
-        self._feed, self._rows, self._process = feed, iter(()), os.getpid()
-
-    def _check(self, state: Mapping[str, Any]) -> None:
+        """Goes on from where an iterator of an equal pipeline and files gave this state."""
+        self._open_progress()
         check_version(state, STATE_VERSION, "get_state")
         if "pipeline" not in state:
             raise errors.InvalidArgumentError(f"wanted what get_state gave, found {state!r:.80}")
-        if state["pipeline"] != self._pipeline:
-            raise errors.InvalidArgumentError(
-                "the state is from another pipeline; build the dataset as it was when it was "
-                "saved, with the same paths, sizes, seeds and shard"
-            )
-        if state.get("checksum") != _digest(state.get("stages")):
+        self._expect_own_pipeline(state)
+        if state.get("checksum") != checksum_of(state):
             raise errors.DataLossError(
                 "the state does not match its checksum, so it is damaged; use an earlier one"
             )
+        try:
+            if state["version"] > 1:
+                self._expect_own_callbacks(state["callbacks"])
+                _expect_same_files(state["files"])
+            self._go_to(from_plain(state["stages"]))
+        except errors.OpError:
+            raise
+        except Exception as error:
+            raise errors.DataLossError(f"the state is damaged ({error!r:.100})") from None
+
+    def _expect_own_pipeline(self, state: Mapping[str, Any]) -> None:
+        recipe = self._recipe
+        if state["version"] == 1:
+            own = first_fingerprint(recipe.graph, recipe.tensor)
+        else:
+            own = recipe.pipeline.digest
+        if state["pipeline"] != own:
+            raise errors.InvalidArgumentError(
+                "the state is from another pipeline; build the dataset as it was when it was "
+                "saved, with the same paths, tables, sizes, seeds and shard"
+            )
+
+    def _expect_own_callbacks(self, saved: Mapping[str, str]) -> None:
+        if PYTHON in saved and saved != self._callbacks:
+            raise errors.InvalidArgumentError(
+                "the state is from another pipeline, whose Python functions had other code; "
+                "resume with those as they were, or start an epoch with set_epoch"
+            )
 
     @cached_property
-    def _pipeline(self) -> str:
-        return fingerprint(self._graph, self._tensor)
-
-    def close(self) -> None:
-        """Frees its files and threads now, rather than when it is dropped."""
-        self._feed, self._rows = None, iter(())
+    def _callbacks(self) -> dict[str, str]:
+        digest = self._recipe.callbacks(with_values=False)
+        return {} if digest is None else {PYTHON: digest}
 
 
-def check_version(state: object, known: int, maker: str) -> None:
+def _as_python(pack: Callable[[Sequence[Any]], Any] | None, block: Block) -> Iterator[Any]:
+    rows = zip(*[column.to_python() for column in block.columns], strict=True)
+    return rows if pack is None else map(pack, rows)
+
+
+def _expect_same_files(saved: Sequence[Sequence[Any]]) -> None:
+    stamps = [Stamp(path, size, None, digest) for path, size, digest in saved]
+    if changed := changes(stamps, trusts_samples=True):
+        (stamp, change), more = changed[0], len(changed) - 1
+        others = f" ({more} more have changed)" if more else ""
+        raise errors.FailedPreconditionError(
+            f"{stamp.name}: the state was saved while this file was read, but it {change}{others}; "
+            "restore the file, or start an epoch with set_epoch"
+        )
+
+
+def check_version(state: object, newest: int, maker: str) -> None:
     if not isinstance(state, Mapping) or "version" not in state:
         raise errors.InvalidArgumentError(f"wanted what {maker} gave, found {state!r:.80}")
-    if state["version"] != known:
+    if state["version"] not in range(1, newest + 1):
         raise errors.InvalidArgumentError(
-            f"the state has version {state['version']!r:.20}, but this graphdsl reads {known}; "
+            f"the state has version {state['version']!r:.20}, but this graphdsl reads {newest}; "
             "upgrade graphdsl"
         )
 
 
-def _digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+def checksum_of(state: Mapping[str, Any]) -> str:
+    covered = state.get("stages")
+    if state["version"] > 1:
+        covered = [covered, state.get("callbacks"), state.get("files")]
+    text = json.dumps(covered, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def make_stages(
@@ -139,5 +160,8 @@ def iterate(
     """The elements of a dataset tensor, as tuples. It first fills the tables that it needs."""
     name = name_of(tensor)
     name = name if ":" in name else f"{name}:0"
-    [stage] = make_stages(Session(graph, tuning=tuning), [name], feeds)
-    return Elements(stage, graph, name)
+    session = Session(graph, tuning=tuning)
+    [stage] = make_stages(session, [name], feeds)
+    given = {name_of(key): value for key, value in (feeds or {}).items()}
+    values = session.compute_all(list(given), given) if given else ()  # as tensors
+    return Elements(stage, graph, name, feeds=dict(zip(given, values, strict=True)))

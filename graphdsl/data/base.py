@@ -16,7 +16,7 @@ from graphdsl.data.iterators import DatasetIterator
 from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.pipeline.epochs import go_to_epoch
 from graphdsl.executor.pipeline.explain import explain_stages
-from graphdsl.executor.pipeline.iteration import Elements, make_stages
+from graphdsl.executor.pipeline.iteration import make_stages
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import nest
@@ -157,8 +157,8 @@ class DatasetBase(CompositeOperand):
     def __iter__(self) -> DatasetIterator:
         """The next epoch, as numpy values."""
         flat = self if elements.is_dense(self.element_spec) else self._decoded()
-        passing = Elements(flat._stage(), self.graph, self.handle.name)
-        return DatasetIterator(passing, elements.value_packer(self.element_spec))
+        pack = elements.value_packer(self.element_spec)
+        return DatasetIterator(flat._stage(), self.graph, self.handle.name, pack)
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch, counted from 0, whatever passes came before."""

@@ -6,7 +6,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Effect, op
 from graphdsl.ops_defs.dtypes import INT32, STRING
 from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
-from graphdsl.ops_defs.traits import Folds, ReadsFiles, WritesFiles
+from graphdsl.ops_defs.traits import Folds, ListsFiles, ReadsFiles, WritesFiles
 
 
 @op(
@@ -39,6 +39,7 @@ def write_file(c: RuleContext) -> None:
     inputs={"pattern": STRING},
     outputs={"filenames": STRING},
     effect=Effect.READS_FILE,
+    traits=[ListsFiles],
     builder="io.matching_files",
 )
 def matching_files(c: RuleContext) -> Shape:

@@ -4,7 +4,7 @@ from graphdsl.ops_defs.fingerprints import fingerprint
 
 def digest(ops, factor=2, batch=3):
     dataset = ops.data.range(9).map(lambda n: n * factor).batch(batch)
-    return fingerprint(ops.graph, dataset.handle.name)
+    return fingerprint(ops.graph, dataset.handle.name).digest
 
 
 def test_names_and_other_nodes_do_not_count(ops):

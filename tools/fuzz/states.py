@@ -15,7 +15,7 @@ from typing import Any
 
 import graphdsl as gd
 from graphdsl.executor.formats.tfrecord.reader import encode_records
-from graphdsl.executor.pipeline.iteration import Elements, _digest
+from graphdsl.executor.pipeline.iteration import Elements, checksum_of
 from graphdsl.executor.scheduling.deadlines import time_limit
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
@@ -122,7 +122,8 @@ def iterator_state(random: Random) -> bytes:
 def restore_iterator(data: bytes, folder: Path) -> None:
     """The checksum is made to fit, since it would otherwise stop every change."""
     iterator, stages = _iterator(data[0]), json.loads(data[1:])
-    forged = {**iterator.get_state(), "stages": stages, "checksum": _digest(stages)}
+    forged = {**iterator.get_state(), "stages": stages}
+    forged["checksum"] = checksum_of(forged)
     with time_limit(_PATIENCE_SECONDS):
         iterator.set_state(forged)
         _read(iterator.__next__, _READS)

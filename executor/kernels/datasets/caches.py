@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import secrets
 import weakref
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import Pile
-from graphdsl.executor.kernels.datasets.cache_files import SUFFIX, CacheReader, CacheWriter
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.draws import current_streams, positions_of, redrawing
+from graphdsl.executor.kernels.datasets.cache_files import SUFFIX, CacheReader, CacheWriter, Maker
+from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.state import to_plain
+from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.provenance.ledgers import Inputs
+from graphdsl.executor.provenance.recipes import Recipe
 from graphdsl.executor.registry import kernel
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
 # The cache files that are being written, by process and path.
@@ -49,12 +58,13 @@ class Filling(Cursor):
 
     def _begin(self, source: Stage) -> None:
         self._epochs = [each.get_state() for each in source.shared]
+        self._draws = positions_of(source.draws)
         self._source = Feed(source)
         self._count = self._faults = 0
 
     @abstractmethod
     def _keep(self, block: Block) -> None:
-        """An empty block completes the cache."""
+        """An empty block completes the cache, unless an error took the place of an element."""
 
     @abstractmethod
     def _start_over(self, kept: Sequence[Block] | None) -> None:
@@ -76,6 +86,7 @@ class Filling(Cursor):
 
     def get_state(self) -> State:
         state = {"epochs": self._epochs, "count": self._count, "faults": self._faults}
+        state |= {"draws": self._draws} if self._draws else {}
         if self._source.is_replayable:
             return state
         return {**state, "source": self._source.get_state(), "kept": self._kept()}
@@ -85,10 +96,12 @@ class Filling(Cursor):
         if "source" in state:
             self._source.set_state(state["source"])
             self._start_over(state["kept"])
-            self._count = state["count"]
+            self._count, self._faults = state["count"], state["faults"]
             return
         for each, epochs in zip(source.shared, state["epochs"], strict=True):
             each.set_state(epochs)
+        if (streams := current_streams()) is not None:
+            streams.go_to(source.draws, state.get("draws", []))
         self._begin(source)
         self._start_over([])
         self._faults = state["faults"]
@@ -102,7 +115,7 @@ class Cache(Cursor):
 
     def __init__(self, store: Memory | Disk) -> None:
         self._store = store
-        self._pass = store.reader() if store.is_whole else store.filling()
+        self._pass = store.open()
 
     def read(self, limit: int) -> Block:
         return self._pass.read(limit)
@@ -125,9 +138,9 @@ class Memory:
         self._walk: Feed | None = None
         self._walked: list[Element] = []
 
-    @property
-    def is_whole(self) -> bool:
-        return self._blocks is not None or self.recipe is not None
+    def open(self) -> Cursor:
+        is_whole = self._blocks is not None or self.recipe is not None
+        return self.reader() if is_whole else self.filling()
 
     def complete(self, blocks: Sequence[Block], recipe: State | None) -> None:
         self._blocks, self.recipe = blocks, recipe
@@ -135,8 +148,8 @@ class Memory:
     def blocks(self) -> Sequence[Block]:
         if self._blocks is None:
             assert self.recipe is not None
-            filling = self.filling()
-            filling.set_state(self.recipe)
+            filling, recipe = self.filling(), self.recipe
+            redrawing(self.source.draws, [], lambda: filling.set_state(recipe))
             self._blocks = filling.pile.blocks
         return self._blocks
 
@@ -176,7 +189,7 @@ class MemoryFilling(Filling):
             self.pile.add(block)
         count = self._count + block.count
         # A later stage may take exactly all the elements, and never ask for the end.
-        if not block.count or count == self._memory.source.cardinality:
+        if not self._faults and (not block.count or count == self._memory.source.cardinality):
             recipe = {**self.get_state(), "count": count} if self._source.is_replayable else None
             self._memory.complete(self.pile.get_state(), recipe)
 
@@ -220,25 +233,56 @@ class MemoryReader(Cursor):
 
 
 class Disk:
-    def __init__(self, source: Stage, path: bytes) -> None:
+    """A cache file, which is written anew if its pipeline or its files have changed."""
+
+    def __init__(self, source: Stage, path: bytes, site: Site, runtime: Runtime) -> None:
         self.source = source
         self.path = path
+        self._site = site
+        self._inputs = Inputs.of(runtime.resources)
+        feeds = {} if site.function else self._inputs.feeds
+        self.recipe = Recipe(source, runtime.graph, site.node.inputs[0], feeds, site.function)
 
-    @property
-    def is_whole(self) -> bool:
-        return files.exists(self.path)
+    @cached_property
+    def maker(self) -> Maker:
+        digest, _, unknowns = self.recipe.pipeline
+        if unknowns and unknowns - self.recipe.fingerprint_of(self._site.node.inputs[1]).unknowns:
+            # Neither the file's name nor its header tells these values, so no other may trust it.
+            digest = secrets.token_hex(8)
+        return Maker(digest, self.recipe.callbacks(with_values=True))
+
+    def open(self) -> Cursor:
+        if files.exists(self.path):
+            reader = CacheReader(self.path, self.source)
+            if (reason := reader.why_stale(self.maker)) is None:
+                return self._standing_in(reader)
+            said = errors.printable(f"{files.display_path(self.path)} is made anew: {reason}")
+            logging.getLogger("graphdsl").info("%s", said)
+        return self.filling()
 
     def filling(self) -> Filling:
         return DiskFilling(self)
 
     def reader(self) -> Cursor:
-        return CacheReader(self.path, self.source)
+        reader = CacheReader(self.path, self.source)
+        if (reason := reader.why_stale(self.maker)) is not None:
+            raise errors.FailedPreconditionError(
+                f"{files.display_path(self.path)}: the state was saved while this cache was read, "
+                f"but it is stale now, as {reason}; undo that, or start an epoch with set_epoch"
+            )
+        return self._standing_in(reader)
+
+    def _standing_in(self, reader: CacheReader) -> Cursor:
+        for ledger in self._inputs.ledgers():
+            ledger.adopt(self._site, reader.stamps)
+        return reader
 
 
 class DiskFilling(Filling):
     """Each writer has a draft of its own, so other processes may fill the same cache meanwhile."""
 
     def __init__(self, disk: Disk) -> None:
+        self._ledger = disk.recipe.open_ledger(is_complete=True)
         super().__init__(disk.source)
         self._disk = disk
         self._writer: CacheWriter | None = None
@@ -252,29 +296,48 @@ class DiskFilling(Filling):
                     f"another iterator is still filling {files.display_path(self._disk.path)}; "
                     "finish or drop that one, or give each its own file"
                 )
-            self._writer = _WRITERS[key] = CacheWriter(self._disk.path, self._disk.source)
+            self._writer = _WRITERS[key] = self._new_writer()
             self._has_begun = True
-        return super().read(limit)
+        try:
+            return super().read(limit)
+        except INTERRUPTIONS:
+            raise
+        except BaseException:  # its traceback would keep the draft open
+            self._drop_writer()
+            raise
+
+    def _drop_writer(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.discard()
+
+    def _new_writer(self) -> CacheWriter:
+        return CacheWriter(self._disk.path, self._disk.source, self._disk.maker)
 
     def _keep(self, block: Block) -> None:
-        """After a failure to write, the pass can go on, but keeps nothing."""
-        writer, self._writer = self._writer, None
-        if writer is not None and block.count:
-            writer.add(block)
-            self._writer = writer
-        elif writer is not None:
-            writer.finish()
+        """After an error or a failure to write, the pass can go on, but keeps nothing."""
+        if self._faults or self._writer is None:
+            self._drop_writer()
+        elif block.count:
+            self._writer.add(block)
+        else:
+            self._writer.finish(
+                self._ledger.stamps(), to_plain(Mark({}, self._epochs, draws=self._draws))
+            )
+            self._writer = None
 
     def _start_over(self, kept: Sequence[Block] | None) -> None:
-        self._writer = None if kept is None else CacheWriter(self._disk.path, self._disk.source)
+        self._writer = None if kept is None else self._new_writer()
         self._has_begun = True
 
 
 @dataset_kernel("CacheDataset", "CacheDatasetV2")
-def cache_dataset(input_dataset: Tensor, filename: Tensor, cache: Tensor = None) -> Stage:
+def cache_dataset(
+    input_dataset: Tensor, filename: Tensor, cache: Tensor = None, *, site: Site, runtime: Runtime
+) -> Stage:
     source = as_stage(input_dataset)
     if path := scalar(filename, "filename"):
-        disk = Disk(source, path + SUFFIX)
+        disk = Disk(source, path + SUFFIX, site, runtime)
         return Stage(lambda: Cache(disk), source.cardinality, kind="FileCache")
     memory = Memory(source)
     return Stage(

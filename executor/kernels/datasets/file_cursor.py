@@ -10,6 +10,7 @@ from graphdsl.executor.formats.common.reader import Position, Reader
 from graphdsl.executor.origins import Origins
 from graphdsl.executor.pipeline.stages import Cursor, State
 from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.filesystem.failures import STALLS
@@ -37,6 +38,7 @@ class FileCursor(Cursor, Generic[ReaderT]):
         self._begin = begin
         self._block_bytes = runtime.tuning.block_bytes
         self._origins = Origins.of(runtime.resources)
+        self._inputs = Inputs.of(runtime.resources)
         self._file = 0
         self._reader: ReaderT | None = None
         self._saved: Position | None = None  # where to go on, until the file is opened
@@ -60,6 +62,7 @@ class FileCursor(Cursor, Generic[ReaderT]):
 
     def _open(self) -> ReaderT:
         saved, self._saved = self._saved, None
+        self._inputs.opened(self._paths[self._file])
         try:
             reader = self._open_reader(self._paths[self._file])
             if saved is not None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.pipeline.iteration import _digest
+from graphdsl.executor.pipeline.iteration import checksum_of
 from graphdsl.executor.scheduling.deadlines import time_limit
 from tests.support import fails
 
@@ -15,7 +15,7 @@ def restore_changed(dataset, change):
     next(iterator)
     state = json.loads(json.dumps(iterator.get_state()))
     change(state["stages"])
-    iterator.set_state(state | {"checksum": _digest(state["stages"])})
+    iterator.set_state(state | {"checksum": checksum_of(state)})
     return iterator
 
 

@@ -1,0 +1,1 @@
+"""What a saved state or a cache was made from: its pipeline, its callbacks and its files."""

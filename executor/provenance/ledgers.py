@@ -1,0 +1,232 @@
+"""Keeps track of the files that a pass depends on.
+
+Kernels run on any thread and serve every pass, so they report to their session's `Inputs`, by
+node. That tells each open ledger, which keeps what its own pipeline's nodes read.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from graphdsl.executor.provenance.stamps import Stamp, for_each_file
+from graphdsl.executor.resources import Resource, Resources
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.catalog import declared_ops
+from graphdsl.ops_defs.filesystem import files, names
+from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.traits import Caches, ListsFiles, ReadsFiles, Source
+
+_KEY = (b"_graphdsl", b"inputs")
+# A state names this many files of records at most, and as many that are read whole. A cache names
+# all its files, and has digests of them if they are no more than this.
+MOST_FILES = 256
+
+
+class _Entry:
+    """A file, whose stamp is taken when it is first asked for unless `is_urgent`."""
+
+    __slots__ = ("digested", "is_read_whole", "path", "seen")
+
+    def __init__(self, path: bytes, *, is_urgent: bool, is_read_whole: bool = False) -> None:
+        self.path = path
+        self.is_read_whole = is_read_whole
+        self.seen: Stamp | None = None
+        self.digested: Stamp | None = None
+        if is_urgent:
+            with suppress(errors.OpError):  # the read itself reports that
+                self.seen = Stamp.of(path)
+
+    def stamp(self) -> Stamp:
+        if self.digested is None:
+            try:
+                self.digested = (self.seen or Stamp.of(self.path)).with_digest(
+                    whole=self.is_read_whole
+                )
+            except (errors.PermissionDeniedError, errors.InvalidArgumentError):
+                self.digested = Stamp(os.fsdecode(self.path), None)  # no pass can read it either
+        return self.digested
+
+
+class _Call(NamedTuple):
+    """The files that a node was last given."""
+
+    paths: Sequence[bytes]
+    entries: Sequence[_Entry]  # for a node that reads them there and then
+
+
+class Inputs(Resource):
+    """What a session's nodes took from outside the graph.
+
+    Attributes:
+        listings: the paths that each top-level node that lists files has found.
+        wants_feeds: whether a cache asks for `feeds`, which steps then keep up to date.
+    """
+
+    def __init__(self) -> None:
+        self.calls: dict[Site, _Call] = {}
+        self.listings: dict[str, Tensor] = {}
+        self.wants_feeds = False
+        self._step = threading.local()
+        self._ledgers: list[weakref.ref[Ledger]] = []
+        self._lock = threading.RLock()
+
+    @classmethod
+    def of(cls, resources: Resources) -> Inputs:
+        return resources.get_or_create(_KEY, cls, cls)
+
+    @property
+    def feeds(self) -> Mapping[str, Tensor]:
+        """What was fed to the step that this thread is running."""
+        return getattr(self._step, "feeds", {})
+
+    def with_feeds(self, names: Sequence[str], run: Callable[..., Any], *values: Tensor) -> Any:
+        outer, self._step.feeds = self.feeds, dict(zip(names, values, strict=True))
+        try:
+            return run(*values)
+        finally:
+            self._step.feeds = outer
+
+    def add(self, ledger: Ledger) -> None:
+        with self._lock:  # the list is replaced, so that readers need no lock
+            self._ledgers = [*map(weakref.ref, self.ledgers()), weakref.ref(ledger)]
+
+    def ledgers(self) -> list[Ledger]:
+        return [ledger for each in self._ledgers if (ledger := each()) is not None]
+
+    def named(self, site: Site, paths: Sequence[bytes], is_dataset: bool) -> None:
+        """A node is about to read these files, or to make a dataset of them."""
+        entries = [] if is_dataset else [_read_whole(site, path) for path in paths]
+        self.calls[site] = _Call(paths, entries)
+        if site.function:
+            for ledger in self.ledgers():
+                ledger.named(site, paths, is_dataset)
+
+    def opened(self, path: bytes) -> None:
+        """A dataset is about to open one of its files."""
+        for ledger in self.ledgers():
+            ledger.opened(path)
+
+
+def _read_whole(site: Site, path: bytes) -> _Entry:
+    is_urgent = not site.function and not files.is_remote(path)
+    return _Entry(path, is_urgent=is_urgent, is_read_whole=True)
+
+
+def reporting(kernel: Callable[..., Any], keywords: Mapping[str, Any]) -> Callable[..., Any]:
+    """A node's kernel, which now tells the session of the files that it reads or lists.
+
+    A cache asks the session what was fed.
+    """
+    site: Site | None = keywords.get("site")
+    if site is None or (declared := declared_ops().get(site.node.op)) is None:
+        return kernel
+    reads, lists = declared.trait(ReadsFiles), declared.trait(ListsFiles) and not site.function
+    if reads is None and not lists and not declared.trait(Caches):
+        return kernel
+    inputs = Inputs.of(keywords["runtime"].resources)
+    if declared.trait(Caches):
+        inputs.wants_feeds = True
+        return kernel
+
+    def listing(*arguments: Any) -> Any:
+        found = inputs.listings[site.node.name] = kernel(*arguments)
+        return found
+
+    if reads is None:
+        return listing
+    place, is_dataset = list(declared.inputs).index(reads.input), bool(declared.trait(Source))
+    inputs.calls.setdefault(site, _Call((), ()))
+
+    def reading(*arguments: Any) -> Any:
+        if isinstance(paths := arguments[place], Strings):
+            inputs.named(site, paths.items(), is_dataset)
+        return kernel(*arguments)
+
+    return reading
+
+
+class Ledger:
+    """The files of one pass, each as it was when the pass first came to it.
+
+    Args:
+        is_own: whether a node is part of the pipeline.
+        is_setup: whether it ran before the pass, as a table's initialiser does.
+        is_complete: whether to keep every file, as a cache must, or only the latest.
+        is_in_function: whether a function made the pipeline. Each call names other files at the
+            same nodes, so any file that is opened may be its own.
+    """
+
+    def __init__(
+        self,
+        sessions: Iterable[Inputs],
+        is_own: Callable[[Site], bool],
+        is_setup: Callable[[Site], bool],
+        *,
+        is_complete: bool,
+        is_in_function: bool = False,
+    ) -> None:
+        self._is_own = is_own
+        self._is_complete = is_complete
+        self._is_in_function = is_in_function
+        self._most = sys.maxsize if is_complete else MOST_FILES
+        self._setup: list[_Entry] = []
+        self._listed: set[bytes] = set()
+        self._of_datasets: OrderedDict[bytes, _Entry] = OrderedDict()
+        self._read_whole: OrderedDict[bytes, _Entry] = OrderedDict()
+        self._adopted: dict[str, Stamp] = {}
+        for inputs in sessions:
+            inputs.add(self)
+            for site, call in inputs.calls.copy().items():
+                if is_setup(site):
+                    self._setup += call.entries
+                    self._list(() if call.entries else call.paths)
+
+    def _list(self, paths: Collection[bytes]) -> None:
+        self._listed.update(paths)
+        for path, _ in zip(paths, range(self._most), strict=False):
+            self._keep(self._of_datasets, path, is_urgent=False)
+
+    def named(self, site: Site, paths: Sequence[bytes], is_dataset: bool) -> None:
+        if self._is_own(site):
+            entries = self._of_datasets if is_dataset else self._read_whole
+            for path in paths[: self._most]:
+                self._keep(entries, path, is_urgent=self._is_complete)
+
+    def opened(self, path: bytes) -> None:
+        if self._is_in_function or path in self._listed or path in self._of_datasets:
+            is_urgent = self._is_complete or not files.is_remote(path)
+            self._keep(self._of_datasets, path, is_urgent=is_urgent)
+
+    def adopt(self, site: Site, stamps: Iterable[Stamp]) -> None:
+        """Takes on the files of a cache that stands in for them."""
+        if self._is_complete and self._is_own(site):
+            self._adopted.update((each.path, each) for each in stamps)
+
+    def _keep(self, entries: OrderedDict[bytes, _Entry], path: bytes, *, is_urgent: bool) -> None:
+        if (entry := entries.get(path)) is None or (is_urgent and entry.seen is None):
+            entries[path] = _Entry(path, is_urgent=is_urgent)
+        with suppress(KeyError):  # another thread has pushed it out
+            entries.move_to_end(path)
+            if len(entries) > self._most:
+                entries.popitem(last=False)
+
+    def stamps(self) -> list[Stamp]:
+        """Sorted by path. A URL with a query is left out, since that may hold a secret."""
+        entries = [*self._of_datasets.values(), *self._read_whole.values(), *self._setup]
+        by_path = {each.path: each for each in entries if not names.has_query(each.path)}
+        kept = [by_path[path] for path in sorted(by_path)]
+        is_many = self._is_complete and len(kept) > MOST_FILES
+        found = [each.digested or (each.seen if is_many else None) for each in kept]
+        due = [each for each, stamp in zip(kept, found, strict=True) if stamp is None]
+        for_each_file(_Entry.stamp, due, [each.path for each in due])
+        own = [stamp or each.stamp() for each, stamp in zip(kept, found, strict=True)]
+        return list(({each.path: each for each in own} | self._adopted).values())
