@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from graphdsl.ops_defs.catalog import declared_ops
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.graph import Graph
@@ -65,7 +66,7 @@ def fingerprint(
     digests = _Digests(graph)
     if function:
         body = graph.functions[function]
-        digest = digests.of_body(body, [tensor])
+        digest = _hash([digests.of_body(body, [tensor]), []])
         unknowns = digests.last_used.intersection(each.name for each in body.arguments)
         return Fingerprint(digest[:16], list(digests.tokens), frozenset(unknowns))
     given = {
@@ -96,6 +97,7 @@ class _Digests:
         self.last_used: set[str] = set()  # the names that the last call of `of` came across
         self._graph = graph
         self._functions: dict[str, str] = {}
+        self._first_outputs: dict[str, str] = {}  # by the digest of a node
 
     def of(
         self, tensors: Iterable[str], find: Callable[[str], Node | None], known: dict[str, str]
@@ -113,7 +115,7 @@ class _Digests:
             else:
                 known[pending.pop()] = self._node(node, known)
         self.last_used = used
-        return _hash([_of_tensor(name, known) for name in tensors])
+        return _hash([self._tensor(name, known) for name in tensors])
 
     def of_body(self, function: Function, tensors: Iterable[str]) -> str:
         arguments = {each.name: f"argument {n}" for n, each in enumerate(function.arguments)}
@@ -136,11 +138,19 @@ class _Digests:
         if isinstance(token := node.attrs.get("token"), bytes):
             self.tokens[token] = None
         names = self._inputs(node)
-        inputs = [_of_tensor(name, known) for name in names if not name.startswith("^")]
+        inputs = [self._tensor(name, known) for name in names if not name.startswith("^")]
         inputs += sorted(_of_tensor(name[1:], known) for name in names if name.startswith("^"))
         op = self._function(node.op) if node.op in self._graph.functions else node.op
         attrs = [(k, self._attr(node.attrs[k])) for k in sorted(node.attrs) if self._counts(k)]
-        return _hash([op, attrs, inputs])
+        digest = _hash([op, attrs, inputs])
+        if declared := declared_ops().get(node.op):
+            self._first_outputs[digest] = next(iter(declared.outputs), "")
+        return digest
+
+    def _tensor(self, reference: str, known: dict[str, str]) -> tuple[str, str]:
+        """A function names a node's first output, where the top level gives only its index."""
+        digest, output = _of_tensor(reference, known)
+        return digest, output.removeprefix(f"{self._first_outputs.get(digest)}:")
 
     def _attr(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -171,6 +181,9 @@ class _FirstDigests(_Digests):
 
     def _results(self, function: Function) -> list[str]:
         return [function.returns[each.name] for each in function.results]
+
+    def _tensor(self, reference: str, known: dict[str, str]) -> tuple[str, str]:
+        return _of_tensor(reference, known)
 
     def _counts(self, attr: str) -> bool:
         return attr in _FIRST_ATTRS or (not attr.startswith("_") and super()._counts(attr))

@@ -107,8 +107,9 @@ def test_half_a_cache_is_never_read_while_its_writer_lives_or_after(folder):
         assert child.stdout.readline() == "0 10000\n"
         assert next(iter(cached(1)))[0] == 1
     assert any(contents(folder, ".*.partial").values())
+    assert not Path("cache.graphdsl-cache").exists()
     assert [batch[0] for batch in cached(2)] == [2, 10_002, 20_002, 30_002, 40_002]
-    assert next(iter(cached(3)))[0] == 2  # only now is there a cache
+    assert Path("cache.graphdsl-cache").exists()  # only now
 
 
 def test_a_cache_that_is_cut_anywhere_is_data_loss(folder):

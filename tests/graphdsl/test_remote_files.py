@@ -174,8 +174,11 @@ def test_writers(ops, bucket):
 
 
 def test_a_cache(ops, bucket):
-    assert list(ops.data.range(3).cache(f"{bucket}/cache")) == [0, 1, 2]
-    assert list(ops.data.range(0).cache(f"{bucket}/cache")) == [0, 1, 2]
+    calls = []
+    noted = ops.data.range(3).map_python(lambda n: calls.append(n) or n, gd.TensorSpec(gd.int64))
+    for _ in range(2):
+        assert list(noted.cache(f"{bucket}/cache")) == calls == [0, 1, 2]
+    assert list(ops.data.range(1).cache(f"{bucket}/cache")) == [0]
 
 
 @pytest.mark.parametrize(

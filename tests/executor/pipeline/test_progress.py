@@ -87,7 +87,8 @@ def check_interrupts(name, most):
         iterator, seen = start(), []
         try:
             with at_bytecode(moment, interrupt):
-                drain(iterator, seen)
+                # A generator keeps what an interrupt inside `except` leaves in `sys.exc_info`.
+                next(drain(each, seen) for each in [iterator])
         except KeyboardInterrupt:
             hits += 1
         assert seen + rest_after(start, iterator.get_state()) == whole, moment
