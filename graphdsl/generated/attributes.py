@@ -11,6 +11,7 @@ from graphdsl.groups.io import IoOps
 from graphdsl.groups.linalg import LinalgOps
 from graphdsl.groups.lists import ListsOps
 from graphdsl.groups.lookup import LookupOps
+from graphdsl.groups.signal import SignalOps
 
 
 class GroupAttributes(Scoped):
@@ -33,3 +34,7 @@ class GroupAttributes(Scoped):
     @cached_property
     def lookup(self) -> LookupOps:
         return LookupOps(self.scope)
+
+    @cached_property
+    def signal(self) -> SignalOps:
+        return SignalOps(self.scope)
