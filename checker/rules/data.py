@@ -75,8 +75,8 @@ BLANK_LINE = Mistake(
     "blank-line",
     """A table's file has an empty line, so its initialiser fails (found by `--data`).
 
-    Remove the line. One newline after the last word is fine. `lookup.vocabulary` passes over empty
-    lines.""",
+    Remove the line. One newline after the last word is fine. `lookup.vocabulary` can skip or
+    count blank lines.""",
 )
 BYTE_ORDER_MARK = Mistake(
     "GD839",

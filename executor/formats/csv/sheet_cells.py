@@ -22,10 +22,13 @@ NA_MARKS = frozenset(
 
 def among(cells: Strings, words: Collection[bytes]) -> NDArray[np.bool]:
     """Whether each cell is one of the words, none of which is empty."""
-    first = cells.data.take(cells.starts, mode="clip") if cells.data.size else 0
-    keys = cells.lengths * 256 + first  # which rule out nearly all, without a loop
-    found: NDArray[np.bool] = np.isin(keys, [len(word) * 256 + word[0] for word in words])
-    found[found] = [cell in words for cell in cells[found].items()]
+    found = np.zeros(len(cells), np.bool)
+    if words and cells.data.size:  # the length and the first byte rule out nearly all cells
+        keys = cells.lengths * 256 + cells.data.take(cells.starts, mode="clip")
+        for key in {len(word) * 256 + word[0] for word in words}:
+            found |= keys == key
+    if found.any():
+        found[found] = [cell in words for cell in cells[found].items()]
     return found
 
 

@@ -9,7 +9,7 @@ from statistics import multimode
 from typing import NamedTuple
 
 from graphdsl.executor.formats.csv.sheet_cells import NA_MARKS
-from graphdsl.executor.formats.csv.sheet_reader import Row, SheetReader, column_names
+from graphdsl.executor.formats.csv.sheet_reader import FIRST_ROWS, Row, SheetReader, column_names
 from graphdsl.ops_defs.errors import quote
 
 looks_numeric = re.compile(rb"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|nan|inf)", re.I).fullmatch
@@ -25,10 +25,10 @@ class Heading(NamedTuple):
 
 def above_numbers(rows: Sequence[Row]) -> dict[bytes, bool]:
     """The first row's cells that stand above numbers, and whether each could be a name."""
-    fitting = ([c.strip() for c in row.cells] for row in rows if row.width == rows[0].width)
+    first = [row.cells for row in rows[:FIRST_ROWS] if row.width == rows[0].width]
     return {
         top: not (top in NA_MARKS or looks_numeric(top))
-        for top, *cells in zip(*fitting, strict=True)
+        for top, *cells in zip(*(map(bytes.strip, cells) for cells in first), strict=True)
         if top and (values := {*cells} - {b"", *NA_MARKS}) and all(map(looks_numeric, values))
     }
 

@@ -22,7 +22,7 @@ from graphdsl.ops_defs.strings import Offsets, Strings
 
 # Excel takes a first line such as `sep=;` as the name of the delimiter.
 DELIMITER_LINE = re.compile(rb'"?sep=(.)"?')
-_FIRST_ROWS = 64  # which show the layout
+FIRST_ROWS = 64  # which show the layout
 _ROWS_AT_ONCE = 1 << 12
 
 
@@ -136,13 +136,13 @@ class SheetReader(CsvReader):
         with SheetReader(self._path, self._compression, self.form) as reader:
             return reader.sample()
 
-    def sample(self, byte_count: int = 1 << 18, row_count: float = _FIRST_ROWS) -> list[Row]:
+    def sample(self, byte_count: int = 1 << 18, row_count: float = FIRST_ROWS) -> list[Row]:
         """What cannot be read is left out: iterating reports it, in its place."""
         found: list[Row] = []
         end = self.get_position().offset + byte_count
         with suppress(errors.DataLossError):
             while len(found) < row_count and self.get_position().offset < end:
-                first, rows, places = self.read_data(_FIRST_ROWS)
+                first, rows, places = self.read_data(FIRST_ROWS)
                 if not rows.size:
                     break
                 for place, row in zip(places.tolist(), rows[places].items(), strict=True):
