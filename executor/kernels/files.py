@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from graphdsl.executor.origins import Origins
+from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import kernel
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.shapes import Shape
@@ -25,8 +27,10 @@ def _sharded_filespec(basename: Strings, num_shards: Tensor) -> Strings:
 
 
 @kernel("ReadFile")
-def read_file(filename: Strings) -> Strings:
-    return Strings.scalar(files.read_file(scalar(filename, "filename")))
+def read_file(filename: Strings, *, runtime: Runtime) -> Strings:
+    content = files.read_file(path := scalar(filename, "filename"))
+    Origins.of(runtime.resources).remember_file(content, path)
+    return Strings.scalar(content)
 
 
 @kernel("WriteFile")

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from graphdsl.building.scoped import Scoped
 from graphdsl.groups.data import DataOps
+from graphdsl.groups.image import ImageOps
 from graphdsl.groups.io import IoOps
 from graphdsl.groups.linalg import LinalgOps
 from graphdsl.groups.lists import ListsOps
@@ -18,6 +19,10 @@ class GroupAttributes(Scoped):
     @cached_property
     def data(self) -> DataOps:
         return DataOps(self.scope)
+
+    @cached_property
+    def image(self) -> ImageOps:
+        return ImageOps(self.scope)
 
     @cached_property
     def io(self) -> IoOps:

@@ -9,6 +9,7 @@ from graphdsl.building.scoped import Scoped
 from graphdsl.generated.groups import (
     AudioBuilders,
     DataBuilders,
+    ImageBuilders,
     IoBuilders,
     LinalgBuilders,
     ListsBuilders,
@@ -31,6 +32,10 @@ class BareGroups(Scoped):
     @cached_property
     def data(self) -> DataBuilders:
         return DataBuilders(self.scope)
+
+    @cached_property
+    def image(self) -> ImageBuilders:
+        return ImageBuilders(self.scope)
 
     @cached_property
     def io(self) -> IoBuilders:

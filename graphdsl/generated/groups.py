@@ -49,6 +49,12 @@ from graphdsl.generated import (
     datasets_subsets,
     datasets_windows,
     files,
+    images_boxes,
+    images_colors,
+    images_files,
+    images_resizes,
+    images_tiles,
+    images_windows,
     iterators,
     lists_reads,
     lists_sources,
@@ -139,6 +145,17 @@ class DataBuilders(
     datasets_windows.DataBuilders,
     iterators.DataBuilders,
     optionals.DataBuilders,
+):
+    pass
+
+
+class ImageBuilders(
+    images_boxes.ImageBuilders,
+    images_colors.ImageBuilders,
+    images_files.ImageBuilders,
+    images_resizes.ImageBuilders,
+    images_tiles.ImageBuilders,
+    images_windows.ImageBuilders,
 ):
     pass
 

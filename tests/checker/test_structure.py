@@ -30,7 +30,7 @@ TWINS = [
     ("GD102", [identity("a", "x"), identity("a", "x")], [identity("a", "x"), identity("b", "x")]),
     ("GD103", [identity("a", "b"), identity("b", "a")], [identity("a", "b"), identity("b", "x")]),
     ("GD104", [call("lost")], []),
-    ("GD105", [Node("a", "Idenity", ("x",))], [Node("a", "Conv2D", ("x",))]),
+    ("GD105", [Node("a", "Idenity", ("x",))], [Node("a", "Conv3D", ("x",))]),
     ("GD201", [identity("a", "x", "x")], [identity("a", "x", "^x")]),
     ("GD202", [identity("a", "x", T=gd.int64)], [identity("a", "x")]),
     ("GD203", [Node("a", "Identity", ("x",))], [identity("a", "x")]),
@@ -73,12 +73,12 @@ def test_one_mistake_gives_one_finding(code, broken, sound):
 
 def test_fetches_limit_the_check_and_make_an_unmodelled_op_an_error():
     graph = graph_of(
-        [identity("broken", "y"), Node("conv", "Conv2D", ("x",)), identity("a", "conv")]
+        [identity("broken", "y"), Node("conv", "Conv3D", ("x",)), identity("a", "conv")]
     )
     assert not gd.check(graph, ["x:0"]).diagnostics
     assert [each.code for each in gd.check(graph, ["a:0"]).errors] == ["GD106"]
     assert not gd.check(graph, ["a:0"], ["conv:0"]).diagnostics
-    assert gd.check(graph).unmodelled == {"Conv2D": 1}
+    assert gd.check(graph).unmodelled == {"Conv3D": 1}
 
 
 def test_a_thousand_nodes_of_one_unknown_op_give_one_warning():

@@ -54,9 +54,9 @@ def test_a_kernel_error_names_node_and_line_and_leaves_the_session_usable(ops):
 def test_an_op_without_a_kernel_is_refused_before_the_step_starts(ops):
     queue = ops.io.fifo_queue([gd.int32], shapes=[[]])
     fill, size = ops.io.queue_enqueue(queue, [1]), ops.io.queue_size(queue)
-    ops.graph.add(Node("conv", "Conv2D", (f"^{fill.name}",)))
+    ops.graph.add(Node("conv", "Conv3D", (f"^{fill.name}",)))
     with gd.Session(ops.graph) as session:
-        with fails("UNIMPLEMENTED", "Conv2D"):
+        with fails("UNIMPLEMENTED", "Conv3D"):
             session.run("conv")
         assert session.run(size) == 0
 

@@ -54,7 +54,7 @@ def meta_graph(tags):
             describe(meta.signature_def[name].inputs[key], value)
         for key, value in outputs.items():
             describe(meta.signature_def[name].outputs[key], value)
-    ops.graph.add(Node("convolved", "Conv2D", (x.name, x.name), {"T": gd.float32}))
+    ops.graph.add(Node("convolved", "Conv3D", (x.name, x.name), {"T": gd.float32}))
     meta.signature_def["network"].outputs["y"].name = "convolved:0"
 
     meta.graph_def.MergeFromString(ops.graph.to_bytes())
@@ -121,7 +121,7 @@ def test_a_signature_pickles(prepare):
 
 
 def test_a_signature_with_ops_that_we_lack_is_refused_alone(folder):
-    with fails("UNIMPLEMENTED", "'network' is refused: .*Conv2D"):
+    with fails("UNIMPLEMENTED", "'network' is refused: .*Conv3D"):
         gd.load_model(folder).signatures["network"](x=[1.0])
 
 

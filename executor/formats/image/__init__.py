@@ -1,0 +1,1 @@
+"""Image files. Each module turns one kind into TensorFlow's pixels, through a library's codec."""

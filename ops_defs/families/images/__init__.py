@@ -1,0 +1,1 @@
+"""Ops that decode, resize, warp, recolour and filter images."""
