@@ -21,6 +21,11 @@ class Tuning:
         block_bytes: about how large a block may be, however few elements that makes.
         whole_blocks: whether a pure function runs once on a block, rather than on each element.
         folding: whether ops on constants run once, when a graph is planned.
+        simplify: whether functions are inlined, and work that they repeat is done once.
+        fuse: whether chains of entrywise ops run as one loop.
+        join_maps: whether maps in a row run as one function, which parses only what is read.
+        inner_blocks: whether the small datasets of a `flat_map` are made together, as columns.
+        hold_repeats: whether a short pass that is repeated is read once for each block.
         threads: whether stages may work ahead on other threads.
         cores: how many threads may compute at once; by default, one for each usable core.
         always_threads: uses threads wherever they may be used, whether that pays or not.
@@ -31,6 +36,11 @@ class Tuning:
     block_bytes: int = 1 << 22
     whole_blocks: bool = True
     folding: bool = True
+    simplify: bool = True
+    fuse: bool = True
+    join_maps: bool = True
+    inner_blocks: bool = True
+    hold_repeats: bool = True
     threads: bool = True
     cores: int | None = None
     always_threads: bool = False

@@ -126,4 +126,7 @@ def share_buffer(tensors: Sequence[Strings]) -> Sequence[Strings]:
     """The same tensors over one buffer, so that their offsets can be mixed."""
     if all(tensor.data is tensors[0].data for tensor in tensors):
         return tensors
+    filled = [tensor for tensor in tensors if tensor.data.size]
+    if filled and all(tensor.data is filled[0].data for tensor in filled):  # beside empty strings
+        return [Strings(filled[0].data, tensor.starts, tensor.ends) for tensor in tensors]
     return repack(tensors)

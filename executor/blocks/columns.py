@@ -12,18 +12,19 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from graphdsl.ops_defs import tensors
-from graphdsl.ops_defs.dtypes import VARIANT, DType
+from graphdsl.ops_defs.dtypes import STRING, VARIANT, DType
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.rows import counted_from, lengths_of, splits_of
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.string_buffers import Unpacker
 from graphdsl.ops_defs.strings import Offsets, Strings
-from graphdsl.ops_defs.tensors import Opaque, Tensor
+from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
 
 Element: TypeAlias = tuple[Tensor, ...]
 Selection: TypeAlias = slice | Offsets  # a slice has no step
 
 _LARGE_ARRAY_BYTES = 1 << 15
+_LONG_STRING_BYTES = 1 << 11
 
 
 class Column:
@@ -63,6 +64,8 @@ class Column:
     @classmethod
     def of(cls, column: Column) -> Column:
         """The same elements in the most regular form that this class knows of."""
+        if isinstance(column, LongStrings):
+            return Dense(column.stacked())
         return column_of(column.items) if isinstance(column, Loose) and column.items else column
 
     def stacked(self) -> Tensor:
@@ -244,6 +247,75 @@ class Jagged(Column):
         return (values[start:end].copy() for start, end in pairwise(splits))
 
 
+class LongStrings(Column):
+    """Elements of one shape whose strings are `bytes` objects, since they are long.
+
+    Joining or picking them copies no text, and each is freed on its own.
+    """
+
+    __slots__ = ("_nbytes", "objects")
+
+    def __init__(self, objects: Array) -> None:
+        self.objects = objects
+        self._nbytes: int | None = None
+
+    @classmethod
+    def if_long(cls, column: Column) -> Column:
+        """The column in this form, if it holds long strings."""
+        if type(column) is Dense and isinstance(strings := column.tensor, Strings):
+            is_long = strings.size and strings.nbytes >= _LONG_STRING_BYTES * strings.size
+            return cls(strings.to_objects()) if is_long else column
+        return column
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    def at(self, index: int) -> Tensor:
+        item = self.objects[index]
+        return (
+            Strings.scalar(item) if self.objects.ndim == 1 else Strings.of(item.ravel(), item.shape)
+        )
+
+    def select(self, selection: Selection) -> LongStrings:
+        return LongStrings(self.objects[selection])
+
+    @property
+    def nbytes(self) -> int:
+        if self._nbytes is None:
+            self._nbytes = sum(map(len, self.objects.flat))
+        return self._nbytes
+
+    @property
+    def dtype(self) -> DType[Any]:
+        return STRING
+
+    @classmethod
+    def join(cls, columns: Sequence[Column]) -> Column:
+        """At least one of the columns is of this class."""
+        parts = [x.objects if isinstance(x, LongStrings) else _objects_in(x) for x in columns]
+        if len({None if each is None else each.shape[1:] for each in parts}) > 1:
+            return join_columns([Column.of(each) for each in columns], keeps_form=True)
+        return cls(np.concatenate(parts))
+
+    def stacked(self) -> Tensor:
+        return Strings.of(self.objects.ravel(), self.objects.shape)
+
+    def batched(self, size: int) -> LongStrings:
+        count, *dims = self.objects.shape
+        return LongStrings(self.objects.reshape((count // size, size, *dims)))
+
+    def unbatched(self) -> tuple[Column, Offsets]:
+        return Dense(self.stacked()).unbatched()
+
+    def to_python(self) -> Iterator[object]:
+        return iter(self.objects) if self.objects.ndim == 1 else map(np.ndarray.copy, self.objects)
+
+
+def _objects_in(column: Column) -> Any:
+    dense = as_dense(Column.of(column))
+    return None if dense is None else dense.tensor.to_objects()
+
+
 class Loose(Column):
     """Any tensors, such as handles or ones of different ranks."""
 
@@ -332,7 +404,21 @@ def _join_rows(columns: Sequence[Column]) -> Column:
     return Jagged.of_lengths(values, np.concatenate([part.lengths for part in parts]))
 
 
-def join_columns(columns: Sequence[Column]) -> Column:
+def _share_strings(columns: Sequence[Column]) -> bool:
+    """Whether all are strings in one buffer, which join for nothing."""
+    buffers = {
+        id(each.tensor.data) if isinstance(each, Dense) and isinstance(each.tensor, Strings) else 0
+        for each in columns
+    }
+    return len(buffers) == 1 and 0 not in buffers
+
+
+def join_columns(columns: Sequence[Column], *, keeps_form: bool = False) -> Column:
+    """With `keeps_form`, long strings are copied into one buffer too, as block rules want them."""
+    if not keeps_form and not _share_strings(columns):
+        columns = [LongStrings.if_long(columns[0]), *columns[1:]]
+        if any(isinstance(each, LongStrings) for each in columns):
+            return LongStrings.join(columns)
     if len(set(map(type, columns))) > 1:
         # Or one element that came alone would cost all that it is joined with their regular form.
         wanted = next((type(each) for each in columns if each.is_packed), Column)

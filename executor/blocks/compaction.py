@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block, Column, Dense, Jagged, Loose
+from graphdsl.executor.blocks.columns import (
+    Block,
+    Column,
+    Dense,
+    Jagged,
+    LongStrings,
+    Loose,
+    Repeated,
+    join_columns,
+)
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Tensor
+
+# Values of this size are held apart, since moving them would cost more than handling each.
+LARGE_ELEMENT_BYTES = 1 << 13
 
 
 def detached(tensor: Tensor) -> Tensor:
@@ -29,6 +43,8 @@ def detached_block(block: Block) -> Block:
 
 
 def _detached_column(column: Column) -> Column:
+    if isinstance(column, Repeated):
+        return column
     if isinstance(column, Dense):
         return Dense(detached(column.tensor))
     if isinstance(column, Jagged):
@@ -36,9 +52,31 @@ def _detached_column(column: Column) -> Column:
     return Loose(list(map(detached, column))) if isinstance(column, Loose) else column
 
 
+def joined_apart(blocks: Sequence[Block]) -> Block:
+    """Joins `separated` blocks. Where any has its values apart, so has the result."""
+
+    def join(parts: Sequence[Column]) -> Column:
+        is_apart = any(isinstance(each, Loose) for each in parts)
+        return Loose(list(chain.from_iterable(parts))) if is_apart else join_columns(parts)
+
+    columns = zip(*(block.columns for block in blocks if block), strict=True)
+    return Block([each[0] if len(each) == 1 else join(each) for each in columns])
+
+
 def separated(block: Block) -> Block:
-    """A block each of whose elements can be freed alone."""
-    return Block([Loose(list(map(detached, column))) for column in block.columns])
+    """A block whose large values can each be freed alone, and joined without a copy."""
+    return Block([_separated_column(column) for column in block.columns])
+
+
+def _separated_column(column: Column) -> Column:
+    """Small values stay side by side, where moving them costs less than handling each."""
+    is_small = column.nbytes < LARGE_ELEMENT_BYTES * len(column)
+    column = LongStrings.if_long(
+        Column.of(column) if is_small and isinstance(column, Loose) else column
+    )
+    if is_small or isinstance(column, LongStrings):
+        return _detached_column(column)
+    return Loose(list(map(detached, column)))
 
 
 class Pile:

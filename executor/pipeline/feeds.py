@@ -13,6 +13,7 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.draws import drawing_from
 from graphdsl.executor.pipeline.feed_draws import FeedDraws, Overlap
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
+from graphdsl.executor.profiling import current_recorder
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS as INTERRUPTIONS
 from graphdsl.executor.scheduling.deadlines import check_deadline, expect_changeable, on_fresh_stack
 from graphdsl.ops_defs import errors
@@ -71,6 +72,7 @@ class Feed:
         if self.stage.shared and not is_empty:
             expect_changeable(self.stage.shared)
         self._draws = FeedDraws(self.stage, overlap) if self.stage.draws else None
+        self._recorder = current_recorder()
         self._call = _caller(self.stage, self._draws)
         self._cursor: Cursor | None = None if is_empty else self._guarded(self.stage.open)
         self._pieces: deque[_Piece] = deque()
@@ -86,6 +88,10 @@ class Feed:
     def is_on_demand(self) -> bool:
         """Whether reading an element that is never needed would change what later ones draw."""
         return self._draws is not None and self._draws.streams.is_on_demand
+
+    @property
+    def allows_threads(self) -> bool:
+        return self.stage.tuning.threads and self._recorder is None
 
     def reopened(self) -> Feed:
         """A feed like this one that is at its end, to restore a state into."""
@@ -195,9 +201,12 @@ class Feed:
         while self._cursor is not None:
             check_deadline()
             try:
-                block: Block = self._call(
-                    self._cursor.read, min(self._to_skip, self.block_size) or limit
-                )
+                wanted = min(self._to_skip, self.block_size) or limit
+                if self._recorder is None:
+                    block: Block = self._call(self._cursor.read, wanted)
+                else:
+                    read = partial(self._call, self._cursor.read, wanted)
+                    block = self._recorder.read(self.stage.site, read)
             except Exception as error:
                 raise self._blamed(error) from None
             if not block.count:

@@ -75,6 +75,7 @@ class MapRunner:
         self._count = self._size.count
         plan = partial(_plan_call, function, tuning, current_streams() if routine.draws else None)
         self._reading = Reading[Call](source, plan, self._count)
+        self._has_threads = source.allows_threads
         self._is_pure = False
         self._to_drop = 0  # elements that were given before the state was saved, but must draw
         self._failed = 0  # among the elements that were taken from the first job
@@ -132,7 +133,7 @@ class MapRunner:
 
     def _reach(self) -> Reach | None:
         tuning, calls = self._tuning, self._function.routine.python_threads
-        if not tuning.threads:
+        if not self._has_threads:
             return None
         if calls is not None:
             most_bytes = SLACK * tuning.block_bytes

@@ -6,6 +6,7 @@ import copy
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, Protocol, TypeAlias
 
@@ -208,6 +209,13 @@ class Stage(Opaque):
             for stage in self.upstream():
                 stage._is_proven_replayable = True
         return True
+
+    @cached_property
+    def is_constant(self) -> bool:
+        """Whether every pass gives the same elements."""
+        routines = [each for stage in self.upstream() for each in stage.routines]
+        is_fixed = not (self.shared or self.draws or any(each.may_vary for each in routines))
+        return is_fixed and self.is_replayable
 
     def _is_own_work_replayable(self) -> bool:
         return self._is_replayable and all(

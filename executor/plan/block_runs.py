@@ -15,6 +15,7 @@ from graphdsl.executor.blocks.columns import Column, column_of, join_columns
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.programs import Program, Step
+from graphdsl.executor.profiling import current_recorder
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, deadline_checker
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Offsets
@@ -50,12 +51,15 @@ class Meter:
 
     def __init__(self, *, is_strict: bool = False) -> None:
         self.is_strict = is_strict
+        self._recorder = current_recorder()
         self.largest = 0
         self.long_seconds = 0.0
 
     def note(self, step: Step, seconds: float, looped: int) -> None:
         """Takes a step's time, and the number of elements if it looped over them."""
-        if seconds > (looped * _LONG_KERNEL or _LONG_RULE):
+        if self._recorder is not None:
+            self._recorder.note_op(step.site, seconds, loops=looped > 1)
+        if not step.bound.routines and seconds > (looped * _LONG_KERNEL or _LONG_RULE):
             self.long_seconds += seconds
 
 
@@ -133,7 +137,8 @@ class Parts:
     def _join(self, parts: Sequence[Batched], order: Offsets) -> Batched:
         if not isinstance(parts[0], Column) and all(each is parts[0] for each in parts):
             return parts[0]
-        return join_columns(list(map(as_column, parts, map(len, self._rows)))).select(order)
+        columns = list(map(as_column, parts, map(len, self._rows)))
+        return join_columns(columns, keeps_form=True).select(order)
 
 
 def run_program(program: Program, count: int, arguments: Sequence[Batched]) -> list[Batched]:
@@ -230,8 +235,7 @@ def _run_by_element(step: Step, count: int, inputs: Sequence[Batched]) -> Sequen
     try:
         return gather(zip(calls) if is_lone else map(outputs.flattened, calls), count, step)
     finally:
-        if not step.bound.routines:
-            _current.meter.note(step, time.perf_counter() - start, count)
+        _current.meter.note(step, time.perf_counter() - start, count)
 
 
 def streams_of(inputs: Sequence[Batched], count: int) -> list[Iterable[Tensor]]:

@@ -32,6 +32,7 @@ from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.ir import Function
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
+from graphdsl.ops_defs.traits import RandomSource, Shuffles
 from graphdsl.ops_defs.types import show
 
 
@@ -43,6 +44,7 @@ class Routine:
         draws_in_order: whether only one of its steps leads to each of those. Then a block, step by
             step, draws what its elements would draw in turn.
         lends_draws: whether some of those are in a dataset that it makes, and so draw later.
+        may_vary: whether it calls Python or makes a random dataset, so may give something else.
         job_size: how many elements it takes at once, which later passes start from.
     """
 
@@ -52,7 +54,7 @@ class Routine:
         self.effects = frozenset([Effect.MUTATES])  # what a recursive call sees while it compiles
         self.draws: tuple[DrawSource, ...] = ()
         self.draws_in_order = True
-        self.lends_draws = False
+        self.lends_draws = self.may_vary = False
         self.job_size: JobSize | None = None
         self.program: Program
 
@@ -68,6 +70,10 @@ class Routine:
         self.draws = tuple(dict.fromkeys(draws))
         self.draws_in_order = len(draws) == len(self.draws) and all(
             callee.draws_in_order for callee in callees
+        )
+        self.may_vary = any(callee.may_vary for callee in callees) or any(
+            op.family == "callbacks" or op.trait(Shuffles) or op.trait(RandomSource)
+            for op in (step.signature.op for step in program.steps)
         )
         self.lends_draws = any(callee.lends_draws for callee in callees) or any(
             step.bound.draws and step.signature.op.family.startswith("datasets.")

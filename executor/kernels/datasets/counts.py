@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import attrs
+import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Repeated
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
 from graphdsl.ops_defs.tensors import Tensor, scalar
@@ -80,6 +81,8 @@ class Repeat(Cursor):
     source: Feed
     passes_left: int  # with the current one; negative: no end
     is_pass_empty: bool = True
+    _given: int = 0  # by this pass; -1 if that is not known, or it met an error
+    _pass_length: int = 0  # of the last pass
 
     @classmethod
     def over(cls, source: Stage, passes: int) -> Repeat:
@@ -87,17 +90,40 @@ class Repeat(Cursor):
 
     def read(self, limit: int) -> Block:
         while self.passes_left:
+            given, self._given = self._given, -1
             if block := self.source.read(limit):
                 self.is_pass_empty = False
-                return block
+                self._given = given + block.count if given >= 0 else -1
+                is_whole_pass = not given and block.count == self._pass_length
+                return self._with_more_passes(block, limit) if is_whole_pass else block
+            self._pass_length = given
             # Repeating nothing for ever would never return.
             if self.passes_left == 1 or (self.passes_left < 0 and self.is_pass_empty):
                 self.passes_left = 0
             else:
                 self.source = Feed(self.source.stage, overlap=Overlap.FOLLOWS)
                 self.passes_left -= self.passes_left > 0
-                self.is_pass_empty = True
+                self.is_pass_empty, self._given = True, 0
         return EMPTY_BLOCK
+
+    def _with_more_passes(self, block: Block, limit: int) -> Block:
+        """Fills the block with copies of a short pass, if each pass would give the same."""
+        stage, times = self.source.stage, limit // block.count
+        if not stage.tuning.hold_repeats or not stage.is_constant:
+            return block
+        is_held_once = block.count == 1 and not any(each.is_handle for each in stage.dtypes)
+        if not is_held_once:
+            times = min(times, max(1, stage.tuning.block_bytes // max(1, block.nbytes)))
+        if self.passes_left > 0:
+            times = min(times, self.passes_left)
+            self.passes_left -= times - 1
+        if is_held_once:
+            return Block([Repeated(column.at(0), times) for column in block.columns])
+        return block.select(np.tile(np.arange(block.count), times))
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self._given = -1
 
 
 @dataset_kernel("RepeatDataset")

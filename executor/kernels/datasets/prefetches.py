@@ -41,7 +41,7 @@ class Prefetch(Cursor):
         self._reading = Reading[None](source)
         self._limit = source.block_size if source.is_replayable else wanted
         self._judge = Judge() if source.is_replayable and not tuning.always_threads else None
-        self._has_threads = tuning.threads
+        self._has_threads = source.allows_threads
         self._left_at: tuple[float, float] | None = None  # by the clock, and in this thread's work
 
     def read(self, limit: int) -> Block:

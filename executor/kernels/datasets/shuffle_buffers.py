@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from itertools import chain
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, Loose
-from graphdsl.executor.blocks.compaction import detached, detached_block, separated
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.compaction import (
+    LARGE_ELEMENT_BYTES,
+    detached,
+    joined_apart,
+    separated,
+)
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, State
 from graphdsl.executor.random import Positions, RandomStream
 from graphdsl.ops_defs import errors
 
-# Elements of this size are held apart, since moving them would cost more than handling each.
-_LARGE_ELEMENT_BYTES = 1 << 13
 _NO_POSITIONS: Positions = np.empty(0, np.int64)
 
 
@@ -80,7 +82,7 @@ class ShuffleByRounds(Cursor):
         self._rows = np.arange(len(self._rows))
         has_ended = self._read_ahead()
         arrived = np.arange(self._count, self._count + self._arrived)
-        self._pool = self._joined([self._pool, *self._arrivals])
+        self._pool = joined_apart([self._pool, *self._arrivals])
         self._count += self._arrived
         self._arrivals, self._arrived = [], 0
         rows = np.arange(self._pool.count)
@@ -111,22 +113,14 @@ class ShuffleByRounds(Cursor):
         return False
 
     def _margin(self) -> int:
-        if self._element_bytes >= _LARGE_ELEMENT_BYTES:
+        if self._element_bytes >= LARGE_ELEMENT_BYTES:
             return self._size // 16
         is_light = self._size * self._element_bytes <= self._source.stage.tuning.block_bytes
         return self._size - 1 if is_light else self._size // 4
 
     def _for_keeping(self, block: Block) -> Block:
-        """Once large elements have come all are held apart, so that no round copies those."""
         self._element_bytes = max(self._element_bytes, block.nbytes // block.count)
-        is_large = self._element_bytes >= _LARGE_ELEMENT_BYTES
-        return separated(block) if is_large else detached_block(block)
-
-    def _joined(self, blocks: list[Block]) -> Block:
-        if self._element_bytes < _LARGE_ELEMENT_BYTES:
-            return Block.join(blocks)
-        columns = zip(*(block.columns for block in blocks if block), strict=True)
-        return Block([Loose(list(chain.from_iterable(each))) for each in columns])
+        return separated(block)
 
     def resumed(self, state: State) -> Cursor:
         """In version 1, a shuffle after a random op saved its elements."""
@@ -156,7 +150,7 @@ class ShuffleByRounds(Cursor):
             if first < last:
                 parts.append(self._for_keeping(block.select(kept[first:last] - self._count)))
             self._count += block.count
-        self._pool, self._positions = self._joined(parts), state["positions"]
+        self._pool, self._positions = joined_apart(parts), state["positions"]
         self._rows = np.asarray(np.searchsorted(kept, self._positions), np.int64)
         self._ready = state["ready"]
         self._faults, self._stream = faults, RandomStream(*state["stream"])
