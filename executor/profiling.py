@@ -63,7 +63,8 @@ class Profile:
 
         def row(seconds: float, counts: str, name: str) -> str:
             bar = "#" * round(_BAR * seconds / total)
-            return f"{bar:{_BAR}} {seconds / total:4.0%} {seconds:8.3f} {counts:>22}  {printable(name)}"
+            times = f"{seconds / total:4.0%} {seconds:8.3f}"
+            return f"{bar:{_BAR}} {times} {counts:>22}  {printable(name)}"
 
         lines = [f"{'':{_BAR}} {'time':>4} {'seconds':>8} {'elements':>11} {'MB':>10}  stage"]
         for stage in self.stages:

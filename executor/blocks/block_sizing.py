@@ -41,7 +41,8 @@ class JobSize:
         self.is_settled = most == 1
         self._most = most
         self._block_bytes = tuning.block_bytes
-        self._element_bytes = 0.0
+        self.is_measured = False
+        self._element_bytes = self._scratch_bytes = 0.0
         self._votes = 0
 
     @property
@@ -52,9 +53,11 @@ class JobSize:
         """Takes whether a job spent its time in long calls. It does not bear on the size."""
         self._votes = min(_MOST_VOTES, max(0, self._votes + (1 if is_long else -1)))
 
-    def observe(self, count: int, nbytes: int) -> None:
-        """Takes the length of a job, and the bytes of the largest thing that it made."""
-        latest = max(1, nbytes) / count
+    def observe(self, count: int, nbytes: int, scratch: int | None) -> None:
+        """Takes a job's length, its results' bytes and, if known, those of its largest value."""
+        self._scratch_bytes = self._scratch_bytes if scratch is None else scratch / count
+        self.is_measured = True
+        latest = max(1 / count, nbytes / count, self._scratch_bytes)
         weight = 0.25 if self.is_settled and self._element_bytes else 1.0
         self._element_bytes += weight * (latest - self._element_bytes)
         fitting = max(1, int(self._block_bytes / self._element_bytes))

@@ -264,7 +264,7 @@ class LongStrings(Column):
         """The column in this form, if it holds long strings."""
         if type(column) is Dense and isinstance(strings := column.tensor, Strings):
             is_long = strings.size and strings.nbytes >= _LONG_STRING_BYTES * strings.size
-            return cls(strings.to_objects()) if is_long else column
+            return cls(_distinct_objects(strings)) if is_long else column
         return column
 
     def __len__(self) -> int:
@@ -313,7 +313,20 @@ class LongStrings(Column):
 
 def _objects_in(column: Column) -> Any:
     dense = as_dense(Column.of(column))
-    return None if dense is None else dense.tensor.to_objects()
+    return None if dense is None else _distinct_objects(dense.tensor)
+
+
+def _distinct_objects(strings: Strings) -> Array:
+    """A string that stands several times, as a frame does in overlapping windows, is made once."""
+    data, starts, ends = strings.spans
+    if (starts[1:] > starts[:-1]).all():
+        return strings.to_objects()
+    order = np.lexsort((ends, starts))
+    starts, ends, is_new = starts[order], ends[order], np.ones(len(order), bool)
+    is_new[1:] = (starts[1:] != starts[:-1]) | (ends[1:] != ends[:-1])
+    objects = np.empty(len(order), object)
+    objects[order] = Strings(data, starts[is_new], ends[is_new]).to_objects()[is_new.cumsum() - 1]
+    return objects.reshape(strings.shape)
 
 
 class Loose(Column):
@@ -358,8 +371,11 @@ def _bytes_in(tensor: Tensor) -> int:
 
 
 def _are_large(items: Sequence[Tensor]) -> bool:
-    """Arrays that cost more to copy side by side than to handle one by one."""
-    if type(items[0]) is not np.ndarray:
+    """Tensors that cost more to copy side by side than to handle one by one."""
+    if isinstance(first := items[0], Strings):
+        if all(each.data is first.data for each in items):
+            return False
+    elif type(first) is not np.ndarray:
         return False
     return sum([each.nbytes for each in items]) >= _LARGE_ARRAY_BYTES * len(items)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense
+from graphdsl.executor.blocks.columns import Column, Dense, Loose
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, streams_of
@@ -123,7 +123,7 @@ def _while_on_block(
     if count < _FEWEST_IN_LOOP or cond.draws or body.draws:  # each element draws all its rounds
         return None
     rows = np.arange(count)
-    while len(rows) >= _FEWEST_IN_LOOP:
+    while len(rows) >= _FEWEST_IN_LOOP and not any(map(_is_irregular, state)):
         check_deadline()
         left, verdicts = parts.run(cond.run_on_block, rows, state)
         if left is not None:
@@ -144,6 +144,11 @@ def _while_on_block(
     if len(rows):
         parts.run_and_add(finish_each, rows, state)
     return parts.joined()
+
+
+def _is_irregular(value: Batched) -> bool:
+    """Whether its elements differ so that every step on it would loop over them."""
+    return isinstance(value, Loose) and not value.dtype.is_handle
 
 
 def _truths(cond: Batched, count: int) -> Array:

@@ -22,24 +22,39 @@ _LEAST_ROOM = 1 << 22  # bytes that no job is given up for, however small blocks
 # Threads pay for jobs of this many seconds or more, with this share of them in long calls.
 _LEAST_SECONDS = 3e-4
 _LEAST_LONG_SHARE = 0.5
+_LEAST_SECONDS_A_STEP = 1.5e-5  # the same test, where steps are not timed one by one
+_FEWEST_FOR_RULES = 8  # a block rule costs about as much as this many calls of a kernel
 
 
 class Call(Work):
-    """A function's run on one block."""
+    """A function's run on one block.
 
-    def __init__(self, function: Closure, tuning: Tuning, inputs: Block, turn: Turn | None) -> None:
+    Attributes:
+        by_element: whether it is called for each element in turn, rather than step by step.
+        is_long: whether its time went into calls that let other threads run.
+    """
+
+    def __init__(
+        self, function: Closure, tuning: Tuning, inputs: Block, turn: Turn | None, size: JobSize
+    ) -> None:
         self.turn = turn
         self.meter = Meter(is_strict=tuning.strict_rules)
-        self.seconds = 0.0
+        self.is_long = False
         self.outcome: Outcome
         self._function = function
         self._tuning = tuning
         self._inputs = inputs
+        routine = function.routine
+        is_packed = routine.returns_variants or any(each.is_packed for each in inputs.columns)
+        # Step by step, the first job shows what the steps need, and draws come out of the way.
+        needs_steps = is_packed or turn is not None or not size.is_measured or self.meter.is_read
+        is_few = inputs.count < _FEWEST_FOR_RULES and not needs_steps
+        self.by_element = is_few or not tuning.whole_blocks or routine.python_threads is not None
 
     def run(self) -> None:
-        start, tuning = time.perf_counter(), self._tuning
-        room = max(SLACK * tuning.block_bytes, _LEAST_ROOM) if self._inputs.count > 1 else None
-        call = partial(self._function.on_block, self._inputs, by_element=self._is_by_element())
+        start, count, routine = time.perf_counter(), self._inputs.count, self._function.routine
+        room = max(SLACK * self._tuning.block_bytes, _LEAST_ROOM) if count > 1 else None
+        call = partial(self._function.on_block, self._inputs, by_element=self.by_element)
         if self.turn is None:
             self.outcome = metered(self.meter, room, call)
         else:
@@ -48,19 +63,25 @@ class Call(Work):
             except BaseException:
                 self.turn.void()
                 raise
-            self.turn.passed(self._function.routine.draws)
+            self.turn.passed(routine.draws)
         self.nbytes = self.outcome.results.nbytes
-        self.seconds = time.perf_counter() - start
-
-    def _is_by_element(self) -> bool:
-        return not self._tuning.whole_blocks or self._function.routine.python_threads is not None
+        if (seconds := time.perf_counter() - start) > _LEAST_SECONDS:
+            if self.by_element:
+                self.is_long = seconds > count * routine.step_count * _LEAST_SECONDS_A_STEP
+            else:
+                self.is_long = self.meter.long_seconds > _LEAST_LONG_SHARE * seconds
 
 
 def _plan_call(
-    function: Closure, tuning: Tuning, streams: Streams | None, inputs: Block, before: Call | None
+    function: Closure,
+    tuning: Tuning,
+    size: JobSize,
+    streams: Streams | None,
+    inputs: Block,
+    before: Call | None,
 ) -> Call:
     turn = None if streams is None else Turn(streams, before.turn if before else None)
-    return Call(function, tuning, inputs, turn)
+    return Call(function, tuning, inputs, turn, size)
 
 
 class MapRunner:
@@ -73,7 +94,8 @@ class MapRunner:
         most = tuning.block_size if routine.python_threads is None else 1
         self._size = routine.job_size = routine.job_size or JobSize(tuning, most)
         self._count = self._size.count
-        plan = partial(_plan_call, function, tuning, current_streams() if routine.draws else None)
+        streams = current_streams() if routine.draws else None
+        plan = partial(_plan_call, function, tuning, self._size, streams)
         self._reading = Reading[Call](source, plan, self._count)
         self._has_threads = source.allows_threads
         self._is_pure = False
@@ -127,9 +149,8 @@ class MapRunner:
         self._failed = 0
         if call.turn is not None:
             call.turn.commit()
-        self._size.observe(count, max(call.nbytes, call.meter.largest))
-        is_long = call.meter.long_seconds > _LEAST_LONG_SHARE * call.seconds > _LEAST_SECONDS / 2
-        self._size.vote(is_long=is_long)
+        self._size.observe(count, call.nbytes, None if call.by_element else call.meter.largest)
+        self._size.vote(is_long=call.is_long)
 
     def _reach(self) -> Reach | None:
         tuning, calls = self._tuning, self._function.routine.python_threads

@@ -105,6 +105,7 @@ class Stage(Opaque):
         kind: what `AssertNextDataset` calls it, where the op's name does not tell.
         reader: the stage that was last made on top of this one.
         may_be_endless: whether it or a stage before it has no end, so that a read may not return.
+        block: its elements, if they are in memory.
         share: the splits that it comes after.
         draws: the random ops in its functions and in those before it, each with its share.
         saved_draws: those whose streams it moves, or goes on with in another pass.
@@ -113,6 +114,7 @@ class Stage(Opaque):
     """
 
     noun: ClassVar[str] = "a dataset"
+    block: Block | None = None
     lifetime = Lifetime()
     share: Share = ()
     draws: Mapping[DrawSource, Share] = MappingProxyType({})

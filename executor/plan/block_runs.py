@@ -55,6 +55,11 @@ class Meter:
         self.largest = 0
         self.long_seconds = 0.0
 
+    @property
+    def is_read(self) -> bool:
+        """Whether a profile wants the time of each step."""
+        return self._recorder is not None
+
     def note(self, step: Step, seconds: float, looped: int) -> None:
         """Takes a step's time, and the number of elements if it looped over them."""
         if self._recorder is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import repeat, starmap
@@ -32,7 +33,7 @@ from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.ir import Function
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
-from graphdsl.ops_defs.traits import RandomSource, Shuffles
+from graphdsl.ops_defs.traits import RandomSource, ReadsToEnd, Shuffles
 from graphdsl.ops_defs.types import show
 
 
@@ -45,6 +46,7 @@ class Routine:
             step, draws what its elements would draw in turn.
         lends_draws: whether some of those are in a dataset that it makes, and so draw later.
         may_vary: whether it calls Python or makes a random dataset, so may give something else.
+        step_count: the most steps that a call may take; infinite if it has a loop.
         job_size: how many elements it takes at once, which later passes start from.
     """
 
@@ -55,6 +57,7 @@ class Routine:
         self.draws: tuple[DrawSource, ...] = ()
         self.draws_in_order = True
         self.lends_draws = self.may_vary = False
+        self.step_count = 0.0
         self.job_size: JobSize | None = None
         self.program: Program
 
@@ -75,6 +78,7 @@ class Routine:
             op.family == "callbacks" or op.trait(Shuffles) or op.trait(RandomSource)
             for op in (step.signature.op for step in program.steps)
         )
+        self.step_count = sum(map(_step_count, program.steps))
         self.lends_draws = any(callee.lends_draws for callee in callees) or any(
             step.bound.draws and step.signature.op.family.startswith("datasets.")
             for step in program.steps
@@ -113,6 +117,12 @@ class Routine:
                 varying.update(step.outputs)
                 steps.append(step)
         return [step for step in steps if step.bound.block_rule is None]
+
+
+def _step_count(step: Step) -> float:
+    if "body" in step.signature.op.attrs or step.signature.op.trait(ReadsToEnd):
+        return math.inf
+    return 1 + max((each.step_count for each in step.bound.routines), default=0)
 
 
 class Outcome(NamedTuple):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import attrs
 
 from graphdsl.checker.wiring import Body, Edge, Wired
 from graphdsl.executor.draws import DrawSource
@@ -49,69 +51,19 @@ def _value_of(constant: Constant) -> Tensor:
     return revived(constant.value)
 
 
+@attrs.define(eq=False, slots=False)
 class Program:
-    """The steps that compute `results` and run `targets`. Values 0, 1, ... are the arguments."""
+    """Steps over numbered values. Values 0, 1, ... are the arguments.
 
-    def __init__(
-        self,
-        body: Body,
-        arguments: Sequence[Edge],
-        results: Sequence[Edge],
-        targets: Sequence[Wired],
-        bind: Callable[[Wired], BoundOp],
-        fold: Callable[[Wired, Sequence[Tensor]], Sequence[Tensor] | None],
-    ) -> None:
-        self._fold = fold
-        self.argument_count = self.value_count = len(arguments)
-        self.constants: dict[int, Tensor] = {}
-        self._numbers = {edge: number for number, edge in enumerate(arguments)}
-        fed: Collection[Edge] = set(arguments)
-        roots = [edge.source for edge in results if edge not in fed] + list(targets)
-        waits: dict[Wired, Waits] = {}
-        steps: list[tuple[Waits, Step]] = []
-        for wired in body.ordered(roots, fed):
-            try:
-                step = self._add(wired, bind)
-            except Exception as error:
-                raise errors.as_op_error(error).at(wired.site.name, wired.node.source) from None
-            before = [edge.source for edge in wired.inputs] + wired.controls
-            waits[wired] = max(
-                [waits.get(each, Waits.NEVER) for each in before]
-                + [step.bound.waits if step else Waits.NEVER]
-            )
-            if step is not None:
-                steps.append((waits[wired], step))
-        self.steps = [step for _, step in sorted(steps, key=lambda entry: entry[0])]
-        self.results = [self._numbers[edge] for edge in results]
+    Attributes:
+        passes: what was done to it to make it quicker, in words.
+    """
 
-    def _add(self, wired: Wired, bind: Callable[[Wired], BoundOp]) -> Step | None:
-        signature = wired.signature
-        if wired.fault is not None:  # in a branch that the checker knew is not taken
-            raise wired.fault.mistake.raises(wired.fault.message)
-        if signature is None:
-            if Edge(wired, 0) in self._numbers and not wired.inputs:
-                return None  # an argument that is also a control input
-            raise errors.UnimplementedError(f"graphdsl cannot run the op {wired.node.op}")
-        inputs = tuple(self._numbers[edge] for edge in wired.inputs)
-        if signature.op.name in _PASSED_ON:
-            self._name_outputs(wired, inputs)
-            return None
-        outputs = range(self.value_count, self.value_count + len(signature.outputs.dtypes))
-        self.value_count = outputs.stop
-        self._name_outputs(wired, outputs)
-        if signature.op.name == "Const":
-            self.constants[outputs[0]] = _value_of(signature.attrs["value"])
-            return None
-        if signature.op.trait(Folds) and all(number in self.constants for number in inputs):
-            folded = self._fold(wired, [self.constants[number] for number in inputs])
-            if folded is not None:
-                self.constants.update(zip(outputs, folded, strict=True))
-                return None
-        return Step(wired.site, signature, bind(wired), inputs, outputs)
-
-    def _name_outputs(self, wired: Wired, numbers: Sequence[int]) -> None:
-        for index, number in enumerate(numbers):
-            self._numbers.setdefault(Edge(wired, index), number)  # a feed stays
+    argument_count: int
+    constants: dict[int, Tensor]
+    steps: list[Step]
+    results: list[int]
+    passes: list[str] = attrs.field(factory=list)
 
     def computes(self) -> bool:
         return any(step.signature.op.family != "queues" for step in self.steps)
@@ -134,3 +86,74 @@ class Program:
             )
             needed.update(step.inputs)
         return dying[::-1]
+
+
+Fold: TypeAlias = Callable[[Site, Signature, Sequence[Tensor]], Sequence[Tensor] | None]
+
+
+class Translation:
+    """Makes the `program` that computes `results` and runs `targets`."""
+
+    def __init__(
+        self,
+        body: Body,
+        arguments: Sequence[Edge],
+        results: Sequence[Edge],
+        targets: Sequence[Wired],
+        bind: Callable[[Wired], BoundOp],
+        fold: Fold,
+    ) -> None:
+        self._fold = fold
+        self.value_count = len(arguments)
+        self.constants: dict[int, Tensor] = {}
+        self._numbers = {edge: number for number, edge in enumerate(arguments)}
+        fed: Collection[Edge] = set(arguments)
+        roots = [edge.source for edge in results if edge not in fed] + list(targets)
+        waits: dict[Wired, Waits] = {}
+        steps: list[tuple[Waits, Step]] = []
+        for wired in body.ordered(roots, fed):
+            try:
+                step = self._add(wired, bind)
+            except Exception as error:
+                raise errors.as_op_error(error).at(wired.site.name, wired.node.source) from None
+            before = [edge.source for edge in wired.inputs] + wired.controls
+            waits[wired] = max(
+                [waits.get(each, Waits.NEVER) for each in before]
+                + [step.bound.waits if step else Waits.NEVER]
+            )
+            if step is not None:
+                steps.append((waits[wired], step))
+        ordered = [step for _, step in sorted(steps, key=lambda entry: entry[0])]
+        numbers = [self._numbers[edge] for edge in results]
+        self.program = Program(len(arguments), self.constants, ordered, numbers)
+
+    def _add(self, wired: Wired, bind: Callable[[Wired], BoundOp]) -> Step | None:
+        signature = wired.signature
+        if wired.fault is not None:  # in a branch that the checker knew is not taken
+            raise wired.fault.mistake.raises(wired.fault.message)
+        if signature is None:
+            if Edge(wired, 0) in self._numbers and not wired.inputs:
+                return None  # an argument that is also a control input
+            raise errors.UnimplementedError(f"graphdsl cannot run the op {wired.node.op}")
+        inputs = tuple(self._numbers[edge] for edge in wired.inputs)
+        if signature.op.name in _PASSED_ON:
+            self._name_outputs(wired, inputs)
+            return None
+        outputs = range(self.value_count, self.value_count + len(signature.outputs.dtypes))
+        self.value_count = outputs.stop
+        self._name_outputs(wired, outputs)
+        if signature.op.name == "Const":
+            self.constants[outputs[0]] = _value_of(signature.attrs["value"])
+            return None
+        if signature.op.trait(Folds) and all(number in self.constants for number in inputs):
+            folded = self._fold(
+                wired.site, signature, [self.constants[number] for number in inputs]
+            )
+            if folded is not None:
+                self.constants.update(zip(outputs, folded, strict=True))
+                return None
+        return Step(wired.site, signature, bind(wired), inputs, outputs)
+
+    def _name_outputs(self, wired: Wired, numbers: Sequence[int]) -> None:
+        for index, number in enumerate(numbers):
+            self._numbers.setdefault(Edge(wired, index), number)  # a feed stays

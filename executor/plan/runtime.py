@@ -12,9 +12,11 @@ from graphdsl.checker.report import check_nodes
 from graphdsl.checker.unrunnable import refusal
 from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
 from graphdsl.executor.draws import DrawSource
+from graphdsl.executor.passes.fusing import fused
+from graphdsl.executor.passes.simplifying import simplified
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
-from graphdsl.executor.plan.programs import BoundOp, Program
+from graphdsl.executor.plan.programs import BoundOp, Translation
 from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of
 from graphdsl.executor.resources import Resources
 from graphdsl.executor.scheduling.deadlines import Lifetime, check_deadline
@@ -22,8 +24,9 @@ from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.declaration import Effect, bind_attrs
 from graphdsl.ops_defs.graph import Graph
-from graphdsl.ops_defs.ir import FunctionRef, Node
+from graphdsl.ops_defs.ir import FunctionRef, Node, Site
 from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
 from graphdsl.ops_defs.types import TensorType
 
@@ -69,7 +72,7 @@ class Runtime:
             if (error := refusal(report.diagnostics)) is not None:
                 raise error
             targets = [target for target in targets if not is_replaced(target, fed)]
-            program = Program(body, fed, results, targets, self._bind, self._fold)
+            program = Translation(body, fed, results, targets, self._bind, self._fold).program
             feed_types = [report.type_of(name) for name in feeds]
             is_tensor = [":" in name for name in fetches]
             return Plan(
@@ -96,12 +99,14 @@ class Runtime:
         arguments = [Edge(wired, 0) for wired in body.arguments]
         try:
             results, targets = body.results(), body.side_effects()
-            program = Program(body, arguments, results, targets, self._bind, self._fold)
+            program = Translation(body, arguments, results, targets, self._bind, self._fold).program
         except Fault as fault:
             raise fault.mistake.raises(f"in {routine.name}: {fault.message}") from None
-        routine.set_program(program)
         calls = sum(self._calls_from(step.site.node) for step in program.steps)
         self._call_counts[routine.name] = 1 + calls
+        if self.tuning.simplify:
+            program = simplified(program, self._fold)
+        routine.set_program(fused(program) if self.tuning.fuse else program)
 
     def _callees(self, node: Node) -> list[str]:
         return [name for name in (node.op, *node.function_names()) if name in self._routines]
@@ -110,16 +115,15 @@ class Runtime:
         """A function that has no count yet is still being compiled, so the call recurses."""
         return sum(self._call_counts.get(name, _MANY_CALLS) for name in self._callees(node))
 
-    def _fold(self, wired: Wired, inputs: Sequence[Tensor]) -> list[Tensor] | None:
+    def _fold(
+        self, site: Site, signature: Signature, inputs: Sequence[Tensor]
+    ) -> list[Tensor] | None:
         """The results of a pure op on constants, if they are small and it does not raise."""
-        assert wired.signature is not None
         if not self.tuning.folding:
             return None
         around = Instance(self._inference, self.wiring.top)
         try:
-            types = infer_node(
-                wired.node, wired.signature, tuple(map(TensorType.of, inputs)), around
-            )
+            types = infer_node(site.node, signature, tuple(map(TensorType.of, inputs)), around)
         except Exception:
             return None
         values = [each.value for each in types]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
 
@@ -38,7 +39,10 @@ def _fill(dims: Array, value: Tensor) -> Tensor:
 
 @kernel("Range")
 def _range(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
-    return start + np.arange(range_size(start, limit, delta)).astype(start.dtype) * delta
+    size = range_size(start, limit, delta)
+    if start.dtype.kind == "i" and delta == 1:
+        return np.arange(first := int(start), first + size, dtype=start.dtype)
+    return start + np.arange(size).astype(start.dtype) * delta
 
 
 @singledispatch
@@ -105,6 +109,11 @@ def _fill_on_block(run: Kernel, dims: Batched, value: Batched) -> Column | None:
 
 @block_rule("Range")
 def _range_on_block(run: Kernel, *bounds: Batched) -> Jagged | None:
+    return ranges_of(bounds)
+
+
+def ranges_of(bounds: Sequence[Batched]) -> Jagged | None:
+    """Each element's integers from a start to a limit, if its step leads there."""
     dtype, count = first_of(bounds[0]).dtype, count_of(bounds)
     if dtype.kind != "i":
         return None

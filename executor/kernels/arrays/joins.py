@@ -46,6 +46,8 @@ from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
     along = lone(axis, "axis")
     try:
+        if type(values[0]) is np.ndarray:
+            return np.concatenate(values, along)
         return tensors.concatenate(values, along)
     except ValueError:
         concatenated([Shape(each.shape) for each in values], along)
@@ -54,6 +56,8 @@ def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
 
 @kernel("Pack")
 def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
+    if not axis and len(values) == 1 and isinstance(values[0], np.generic):
+        return np.array(values)
     if len({each.shape for each in values}) > 1:
         common_shape([Shape(each.shape) for each in values])
     if along := normalize_axis(axis, values[0].ndim + 1):
@@ -103,7 +107,8 @@ def _pad(input: Tensor, paddings: Array, constant_values: Tensor = None) -> Tens
     inside = tuple(slice(at, at + size) for at, size in zip(amounts[::2], input.shape, strict=True))
 
     def surround(arrays: Sequence[Array]) -> Array:
-        result = np.full(dims, arrays[1])
+        is_zero = arrays[1].dtype.kind != "O" and not any(arrays[1].tobytes())
+        result = np.zeros(dims, arrays[1].dtype) if is_zero else np.full(dims, arrays[1])
         result[inside] = arrays[0]
         return result
 

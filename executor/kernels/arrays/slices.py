@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
@@ -19,7 +21,7 @@ from graphdsl.executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.families.arrays.partial_values import vector
 from graphdsl.ops_defs.families.arrays.slices import (
@@ -62,28 +64,24 @@ def index_item(
     return slice(begin[at] if has_begin else None, end[at] if has_end else None, stride)
 
 
-@kernel("StridedSlice")
-def _strided_slice(
-    input: Tensor,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
-) -> Tensor:
-    masks = Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    bounds = vector(begin, "begin"), vector(end, "end"), vector(strides, "strides")
-    stated = positions(common_length(*bounds), masks, input.ndim)
-    index = tuple([index_item(position, *bounds) for position in stated])
-    try:
-        return (np.asarray(input) if isinstance(input, Opaque) else input)[index]
-    except IndexError:
-        strided_shape(Shape(input.shape), *bounds, masks)
-        raise
+@kernel_factory("StridedSlice")
+def _strided_slice(*, keywords: Mapping[str, Any]) -> Kernel:
+    masks = Masks(*[keywords[name] for name in Masks._fields])
+    positions_for = cache(lambda length, rank: positions(length, masks, rank))
+
+    def run(input: Tensor, begin: Array, end: Array, strides: Array) -> Tensor:
+        if not (begin.ndim == 1 and begin.shape == end.shape == strides.shape):
+            common_length(vector(begin, "begin"), vector(end, "end"), vector(strides, "strides"))
+        starts, stops, steps = begin.tolist(), end.tolist(), strides.tolist()
+        stated = positions_for(len(starts), input.ndim)
+        index = tuple([index_item(each, starts, stops, steps) for each in stated])
+        try:
+            return (np.asarray(input) if isinstance(input, Opaque) else input)[index]
+        except IndexError:
+            strided_shape(Shape(input.shape), starts, stops, steps, masks)
+            raise
+
+    return run
 
 
 @kernel("ReverseV2")
@@ -102,6 +100,8 @@ def _slice_on_block(run: Kernel, input: Batched, begin: Batched, size: Batched) 
     if isinstance(input, Dense) and is_uniform([begin, size]):
         return Dense(run(input.tensor, np.concatenate([[0], begin]), np.concatenate([[-1], size])))
     count = count_of([input, begin, size])
+    if isinstance(input, Dense) and is_uniform(size) and (crops := _crops(input, begin, size)):
+        return crops
     if (runs := runs_of(input, count)) is None:
         return None
     starts, sizes = (numbers_of(each, count, runs.values.ndim) for each in (begin, size))
@@ -114,6 +114,22 @@ def _slice_on_block(run: Kernel, input: Batched, begin: Batched, size: Batched) 
         return None
     values = run(runs.values, np.array([0, *starts[0, 1:]]), np.array([-1, *sizes[0, 1:]]))
     return tidied(Runs(values, runs.starts + skipped, lengths).packed())
+
+
+def _crops(input: Dense, begin: Batched, size: Tensor) -> Dense | None:
+    """Slices of one shape, each at its element's own place."""
+    dims = input.element_shape
+    starts = numbers_of(begin, len(input), len(dims))
+    if starts is None or size.shape != (len(dims),) or not dims or (size <= 0).any():
+        return None
+    if (starts < 0).any() or (starts + size > dims).any():
+        return None
+
+    def crop(array: Array) -> Array:
+        windows = sliding_window_view(array, size.tolist(), tuple(range(1, array.ndim)))
+        return np.asarray(windows[(np.arange(len(array)), *starts.T)])
+
+    return Dense(tensors.rearrange(input.tensor, crop))
 
 
 @block_rule("StridedSlice")

@@ -9,13 +9,23 @@ from functools import partial
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import (
+    EMPTY_BLOCK,
+    Block,
+    Column,
+    Element,
+    Jagged,
+    as_dense,
+)
+from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.datasets.maps import Map
 from graphdsl.executor.kernels.datasets.sources import Indexed
 from graphdsl.executor.kernels.datasets.windows import Window
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
@@ -23,6 +33,7 @@ from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.families.datasets.maps import check_parallelism
 from graphdsl.ops_defs.ir import Attrs, Site
+from graphdsl.ops_defs.rows import counted_from, splits_of
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
@@ -177,3 +188,32 @@ def map_and_batch_dataset(
         ),
         batch_count(source.cardinality, size, drops) if preserve_cardinality else UNCOUNTED,
     )
+
+
+@block_rule("BatchDataset", "BatchDatasetV2")
+def _batch_on_block(run: Kernel, input_dataset: Batched, *settings: Batched) -> Datasets | None:
+    return (
+        Datasets.checked(run, _batches, input_dataset, *settings)
+        if is_uniform([*settings])
+        else None
+    )
+
+
+def _batches(
+    count: int, datasets: Batched, batch_size: Tensor, drops: Tensor = np.False_
+) -> Contents | None:
+    if (contents := contents_of(datasets, count)) is None:
+        return None
+    size, lengths = int(batch_size), contents.lengths
+    if drops or not (lengths % size).any():
+        whole = contents.spans(contents.splits[:-1], lengths - lengths % size)
+        with suppress(ShapeError):
+            return Contents(stacked(whole.block, size), whole.splits // size)
+        return None
+    columns = [x for x in map(as_dense, map(Column.of, contents.block.columns)) if x is not None]
+    if len(columns) < len(contents.block.columns):
+        return None
+    splits = splits_of(batches := -(-lengths // size))
+    bounds = contents.splits[:-1].repeat(batches) + counted_from(0, splits) * size
+    bounds = np.append(bounds, contents.block.count)
+    return Contents(Block([Jagged(each.tensor, bounds) for each in columns]), splits)

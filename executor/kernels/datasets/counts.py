@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Repeated
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.arrays.views import numbers_of
+from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
+from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
 
@@ -135,3 +143,29 @@ def repeat_dataset(input_dataset: Tensor, count: Tensor) -> Stage:
         element_at=lambda index: source.get(index % source.cardinality),
         kind="ForeverRepeat" if passes < 0 else "FiniteRepeat" if passes else "EmptyRepeat",
     )
+
+
+def _rule_for(kept: Callable[[Offsets, Offsets], tuple[Offsets, Offsets]]) -> Kernel:
+    """`kept` takes each dataset's length and the part that its count covers.
+
+    It gives the first element that is kept, and how many are.
+    """
+
+    def expand(count: int, datasets: Batched, counts: Batched) -> Contents | None:
+        contents, stated = contents_of(datasets, count), numbers_of(counts, count)
+        if contents is None or stated is None:
+            return None
+        lengths = contents.lengths
+        firsts, lengths = kept(lengths, np.where(stated < 0, lengths, np.minimum(stated, lengths)))
+        return contents.spans(contents.splits[:-1] + firsts, lengths)
+
+    def rule(run: Kernel, datasets: Batched, counts: Batched) -> Datasets | None:
+        return (
+            Datasets.checked(run, expand, datasets, counts) if element_shape(counts) == () else None
+        )
+
+    return rule
+
+
+block_rule("TakeDataset")(_rule_for(lambda lengths, covered: (0 * lengths, covered)))
+block_rule("SkipDataset")(_rule_for(lambda lengths, covered: (covered, lengths - covered)))

@@ -95,7 +95,7 @@ class Interleave(Cursor):
         # A sole place bounds its blocks itself, and knows best where to cut them.
         room = limit if self._turn == LONGEST_TURN else min(limit, self._fitting)
         try:
-            while self._places and room and (not parts or self._is_next_step_harmless()):
+            while self._takes_steps() and room and (not parts or self._is_next_step_harmless()):
                 check_deadline()
                 if (block := self._step(room)).count:
                     parts.append(block)
@@ -109,6 +109,9 @@ class Interleave(Cursor):
             if not isinstance(error, INTERRUPTIONS):
                 self.error = error.with_traceback(None)
         return Block.join(parts)
+
+    def _takes_steps(self) -> bool:
+        return bool(self._places)
 
     def _fit_to(self, block: Block) -> None:
         self._fitting = max(1, self._tuning.block_bytes * block.count // max(1, block.nbytes))

@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.datasets.flat_map_cursor import FlatMap
 from graphdsl.executor.kernels.datasets.interleave_cursor import (
-    LONGEST_TURN,
     Form,
     Interleave,
     dataset_from,
 )
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.inner_datasets import Datasets, flattened
 from graphdsl.executor.pipeline.stages import Stage, as_stage, dataset_kernel
 from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
 from graphdsl.ops_defs.families.datasets.interleaves import check_cycle
@@ -50,7 +54,7 @@ def flat_map_dataset(
 ) -> Stage:
     source, function = as_stage(input_dataset), Closure(f, other_arguments)
     return Stage(
-        lambda: Interleave(source, function, 1, LONGEST_TURN, Form.SEQUENTIAL),
+        lambda: FlatMap(source, function),
         count_slowly=lambda: _count_all(source, function),
     )
 
@@ -89,3 +93,10 @@ def legacy_parallel_interleave_dataset(
     check_cycle(cycle, turn, outputs, inputs, can_choose=False)
     source, function = as_stage(input_dataset), Closure(f, other_arguments)
     return Stage(lambda: Interleave(source, function, cycle, turn, Form.LEGACY))
+
+
+@block_rule("FlatMapDataset")
+def _flat_map_on_block(
+    run: Kernel, datasets: Batched, captured: Sequence[Batched], *, f: Routine
+) -> Datasets:
+    return Datasets.checked(run, partial(flattened, f=f), datasets, captured)

@@ -10,8 +10,11 @@ from itertools import accumulate
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
+from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
+from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.scheduling.deadlines import expect_changeable
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
@@ -237,3 +240,17 @@ def directed_interleave_dataset(
     # TensorFlow calls it endless even if the selector is not.
     count = INFINITE if any(each.cardinality == INFINITE for each in sources) else UNCOUNTED
     return Stage(lambda: DirectedInterleave(selector, sources, stop_on_empty_dataset), count)
+
+
+@block_rule("ZipDataset")
+def _zip_on_block(run: Kernel, input_datasets: Sequence[Batched]) -> Datasets:
+    return Datasets.checked(run, _zipped, input_datasets)
+
+
+def _zipped(count: int, datasets: Sequence[Batched]) -> Contents | None:
+    sides = [x for x in (contents_of(each, count) for each in datasets) if x is not None]
+    if len(sides) < len(datasets):
+        return None
+    lengths = np.min([each.lengths for each in sides], axis=0)
+    blocks = [each.spans(each.splits[:-1], lengths).block for each in sides]
+    return Contents(Block([x for block in blocks for x in block.columns]), splits_of(lengths))

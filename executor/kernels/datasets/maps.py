@@ -6,12 +6,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, as_dense
+from graphdsl.executor.blocks.columns import (
+    EMPTY_BLOCK,
+    Block,
+    Element,
+    as_dense,
+)
+from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.inner_datasets import (
+    Contents,
+    Datasets,
+    contents_of,
+    runs_at_once,
+)
 from graphdsl.executor.pipeline.map_runner import MapRunner
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
 from graphdsl.executor.plan.block_runs import survivors
 from graphdsl.executor.plan.functions import Closure, Outcome, Routine
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import BOOL
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
@@ -93,9 +106,8 @@ class Predicate(Closure):
 
     def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
         results, failures = super().on_block(block, by_element=by_element)
-        flags = as_dense(results.columns[0]) if len(results.columns) == 1 else None
-        if flags is not None and flags.dtype is BOOL and flags.tensor.size == results.count:
-            return Outcome(Block.of_rows([flags.tensor.reshape(-1)]), failures)
+        if (flags := _flags_in(results)) is not None:
+            return Outcome(Block.of_rows([flags]), failures)
         sound = []
         for at, result in zip(survivors(block.count, failures).tolist(), results, strict=False):
             try:
@@ -103,6 +115,14 @@ class Predicate(Closure):
             except errors.InvalidArgumentError as error:
                 failures[at] = error.with_traceback(None)
         return Outcome(Block.of(sound), failures)
+
+
+def _flags_in(results: Block) -> Array | None:
+    """A vector of the results, if each is one bool."""
+    flags = as_dense(results.columns[0]) if len(results.columns) == 1 else None
+    if flags is None or flags.dtype is not BOOL or flags.tensor.size != results.count:
+        return None
+    return np.reshape(flags.tensor, -1)
 
 
 def _verdict(results: Element) -> Element:
@@ -134,3 +154,36 @@ def filter_dataset(
 ) -> Stage:
     source, function = as_stage(input_dataset), Predicate(predicate, other_arguments)
     return Stage(lambda: Filter(source, function))
+
+
+@block_rule("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2")
+def _map_on_block(
+    run: Kernel, datasets: Batched, captured: Sequence[Batched], *hints: Batched, f: Routine
+) -> Datasets | None:
+    def expand(
+        count: int, datasets: Batched, captured: Sequence[Batched], *_: Batched
+    ) -> Contents | None:
+        contents = contents_of(datasets, count) if runs_at_once(f, captured) else None
+        if contents is None or (results := contents.results_of(f, captured)) is None:
+            return None
+        return Contents(results, contents.splits)
+
+    return (
+        Datasets.checked(run, expand, datasets, captured, *hints) if is_uniform([*hints]) else None
+    )
+
+
+@block_rule("FilterDataset")
+def _filter_on_block(
+    run: Kernel, datasets: Batched, captured: Sequence[Batched], *, predicate: Routine
+) -> Datasets:
+    def expand(count: int, datasets: Batched, captured: Sequence[Batched]) -> Contents | None:
+        contents = contents_of(datasets, count)
+        if contents is None or (results := contents.results_of(predicate, captured)) is None:
+            return None
+        if (flags := _flags_in(results)) is None:
+            return None
+        kept = np.flatnonzero(flags)
+        return Contents(contents.block.select(kept), kept.searchsorted(contents.splits))
+
+    return Datasets.checked(run, expand, datasets, captured)

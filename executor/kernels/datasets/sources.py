@@ -8,10 +8,15 @@ from typing import Any
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Jagged
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.fills import ranges_of
+from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets
 from graphdsl.executor.pipeline.stages import Cursor, Stage, dataset_kernel
 from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64, DType
@@ -69,13 +74,17 @@ def _expect_shapes(declared: Sequence[Shape], element: Sequence[Tensor], first_a
 
 def _stage_of(block: Block, tuning: Tuning) -> Stage:
     most = max(1, tuning.block_bytes * block.count // max(1, block.nbytes))
-    return indexed_stage(block.count, block.between, most)
+    stage = indexed_stage(block.count, block.between, most)
+    stage.block = block
+    return stage
 
 
 @dataset_kernel("TensorDataset")
-def tensor_dataset(components: Sequence[Tensor], *, output_shapes: Sequence[Shape]) -> Stage:
+def tensor_dataset(
+    components: Sequence[Tensor], *, output_shapes: Sequence[Shape], runtime: Runtime
+) -> Stage:
     _expect_shapes(output_shapes, components, 0)
-    return indexed_stage(1, Block.of([tuple(components)]).between)
+    return _stage_of(Block.of([tuple(components)]), runtime.tuning)
 
 
 @dataset_kernel("TensorSliceDataset")
@@ -117,3 +126,43 @@ def sparse_tensor_slice_dataset(indices: Array, values: Tensor, dense_shape: Arr
     stage.dtypes = INT64, dtype_of(values), INT64
     stage.shapes = Shape((None, rank)), Shape((None,)), Shape((rank,))
     return stage
+
+
+@block_rule("RangeDataset")
+def _range_on_block(
+    run: Kernel, *bounds: Batched, output_types: Sequence[DType[Any]]
+) -> Datasets | None:
+    def expand(count: int, *bounds: Batched) -> Contents | None:
+        if (numbers := ranges_of([as_column(each, count) for each in bounds])) is None:
+            return None
+        values = numbers.values.astype(output_types[0].numpy, copy=False)
+        return Contents(Block.of_rows([values]), numbers.splits)
+
+    are_scalars = all(element_shape(each) == () for each in bounds)
+    return Datasets.checked(run, expand, *bounds) if are_scalars and is_uniform(bounds[2]) else None
+
+
+@block_rule("TensorDataset")
+def _tensor_on_block(run: Kernel, components: Sequence[Batched]) -> Datasets | None:
+    def expand(count: int, components: Sequence[Batched]) -> Contents:
+        return Contents(Block([as_column(x, count) for x in components]), np.arange(count + 1))
+
+    shapes = list(map(element_shape, components))
+    is_regular = all(shape is not None and None not in shape for shape in shapes)
+    return Datasets.checked(run, expand, components) if is_regular else None
+
+
+@block_rule("TensorSliceDataset")
+def _slices_on_block(run: Kernel, components: Sequence[Batched]) -> Datasets | None:
+    return (
+        Datasets.checked(run, _slices, components)
+        if _slices(count_of(components), components)
+        else None
+    )
+
+
+def _slices(count: int, components: Sequence[Batched]) -> Contents | None:
+    rows = [x for x in (as_jagged(as_column(each, count)) for each in components) if x is not None]
+    if len(rows) < len(components) or any((x.splits != rows[0].splits).any() for x in rows[1:]):
+        return None
+    return Contents(Block.of_rows([each.values for each in rows]), rows[0].splits)

@@ -8,17 +8,23 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Loose
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
+from graphdsl.executor.blocks.rules import Batched, is_uniform
+from graphdsl.executor.kernels.arrays.views import first_of
 from graphdsl.executor.kernels.datasets.sources import Indexed
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
 from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType, from_number
 from graphdsl.ops_defs.families.datasets.windows import check_window, window_count, window_span
 from graphdsl.ops_defs.ir import Node, Site
+from graphdsl.ops_defs.rows import counted_from, splits_of
 from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
 _SITE = Site(Node("window", "WindowOp"))
@@ -33,7 +39,7 @@ class Window(Stage, Saveable):
     ) -> None:
         count = block.count
         super().__init__(lambda: Indexed(count, block.between), count)
-        self.block = block
+        self.block: Block = block
         self.site, self.tuning, self.dtypes, self.shapes = _SITE, tuning, dtypes, shapes
 
     def to_state(self) -> Any:
@@ -44,6 +50,25 @@ class Window(Stage, Saveable):
     def from_state(cls, state: Any) -> Self:
         block, dtypes, shapes = state
         return cls(block, list(map(from_number, dtypes)), list(map(Shape, shapes)), Tuning())
+
+
+def windows_of(held: Block, source: Stage, starts: Offsets, lengths: Offsets, stride: int) -> Block:
+    """For each component, a column of the windows over these runs of elements."""
+
+    def windows(column: Column, dtype: DType[Any], shape: Shape) -> Datasets:
+        whole = Contents(Block([column]), np.array([0, len(column)]))
+
+        def make(start: Tensor, length: Tensor) -> Window:
+            stop = int(start + length * stride)
+            rows = slice(int(start), stop) if stride == 1 else np.arange(start, stop, stride)
+            return Window(whole.block.select(rows), (dtype,), (shape,), source.tuning)
+
+        def expand(_: int, starts: Dense, lengths: Dense) -> Contents:
+            return whole.spans(starts.tensor, lengths.tensor, stride)
+
+        return Datasets(make, expand, [Dense(starts), Dense(lengths)])
+
+    return Block(list(map(windows, held.columns, source.dtypes, source.shapes)))
 
 
 @attrs.define
@@ -71,9 +96,11 @@ class Windows(Cursor):
             return EMPTY_BLOCK
         if self.faults:
             return self._window_among_faults(places)
-        starts = range(0, min(count, limit) * self.shift, self.shift)
-        windows = self._windows([self._selection(start) for start in starts])
-        self._move_on(starts.stop)
+        span, shift, stride = (min(each, places) for each in (self.span, self.shift, self.stride))
+        starts = np.arange(min(count, limit)) * shift
+        lengths = -(-np.minimum(span, places - starts) // stride)
+        windows = windows_of(self.held, self.source.stage, starts, lengths, stride)
+        self._move_on(len(starts) * self.shift)
         return windows
 
     def _pass_gap(self) -> None:
@@ -105,27 +132,16 @@ class Windows(Cursor):
         finally:
             self.held = Block.join(parts)
 
-    def _selection(self, start: int) -> Any:
-        stop = min(start + self.span, self.held.count)
-        return slice(start, stop) if self.stride == 1 else np.arange(start, stop, self.stride)
-
     def _window_among_faults(self, places: int) -> Block:
         own = np.arange(0, min(self.span, places), self.stride)
         for place, code, message, node in self.faults:
             if place in own:
                 self._move_on(self.shift)
                 raise _ERRORS_BY_CODE[code](message).at(node)
-        window = self._windows([own - np.searchsorted([each[0] for each in self.faults], own)])
+        held = self.held.select(own - np.searchsorted([each[0] for each in self.faults], own))
+        window = windows_of(held, self.source.stage, np.array([0]), np.array([held.count]), 1)
         self._move_on(self.shift)
         return window
-
-    def _windows(self, selections: Sequence[Any]) -> Block:
-        stage, columns = self.source.stage, []
-        for column, dtype, shape in zip(self.held.columns, stage.dtypes, stage.shapes, strict=True):
-            dtypes, shapes = (dtype,), (shape,)
-            blocks = [Block([column.select(each)]) for each in selections]
-            columns.append(Loose([Window(each, dtypes, shapes, stage.tuning) for each in blocks]))
-        return Block(columns)
 
     def _move_on(self, places: int) -> None:
         faults = [(place - places, *rest) for place, *rest in self.faults if place >= places]
@@ -155,3 +171,24 @@ def window_op(
     width = len(output_types)
     elements = [tuple(inputs[at : at + width]) for at in range(0, len(inputs) - width + 1, width)]
     return Window(Block.of(elements), output_types, output_shapes, Tuning())
+
+
+@block_rule("WindowDataset")
+def _window_on_block(run: Kernel, input_dataset: Batched, *settings: Batched) -> Datasets | None:
+    if not is_uniform([*settings]):
+        return None
+    source = as_stage(first_of(input_dataset))
+
+    def expand(count: int, datasets: Batched, *settings: Tensor) -> Contents | None:
+        if (contents := contents_of(datasets, count)) is None:
+            return None
+        size, shift, stride, drops = (each.item() for each in settings)
+        span, lengths = min(window_span(size, stride), contents.block.count + 1), contents.lengths
+        shift, stride = (min(each, contents.block.count + 1) for each in (shift, stride))
+        counts = np.maximum((lengths - (span if drops else 1)) // shift + 1, 0)
+        offsets = counted_from(0, splits := splits_of(counts)) * shift
+        own = -(-np.minimum(span, lengths.repeat(counts) - offsets) // stride)
+        starts = contents.splits[:-1].repeat(counts) + offsets
+        return Contents(windows_of(contents.block, source, starts, own, stride), splits)
+
+    return Datasets.checked(run, expand, input_dataset, *settings)

@@ -78,8 +78,11 @@ def range_size(start: Tensor, limit: Tensor, delta: Tensor) -> int:
     _expect_step(step)
     if not (first <= last if step > 0 else first >= last):
         raise InvalidArgumentError(f"steps of {step} never lead from {first} to {last}")
-    with np.errstate(all="ignore"):
-        steps = -((first - last) // step) if isinstance(step, int) else (limit - start) / delta
+    if isinstance(step, int):
+        steps = -((first - last) // step)
+    else:
+        with np.errstate(all="ignore"):
+            steps = (limit - start) / delta
     if not float(steps) <= _MAX_SIZE:
         raise InvalidArgumentError(f"there are too many steps of {step} from {first} to {last}")
     size: int = math.ceil(steps)

@@ -1,0 +1,112 @@
+# distutils: extra_compile_args = -O3
+"""Runs a chain of entrywise ops on a stretch of floats at a time, which stays in the cache."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+cdef enum:
+    STRETCH = 1024
+
+cdef enum Instruction:
+    ADD, MULTIPLY, SUBTRACT, SUBTRACT_FROM, DIVIDE, DIVIDE_INTO, MAXIMUM, MINIMUM, SQUARE, NEGATE
+
+_CODES = {
+    "add": ADD, "multiply": MULTIPLY, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM,
+    "divide": DIVIDE, "divide_into": DIVIDE_INTO, "maximum": MAXIMUM, "minimum": MINIMUM,
+    "square": SQUARE, "negate": NEGATE,
+}
+
+
+cdef void apply(int code, float* x, const float* y, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    if code == ADD:
+        for i in range(count): x[i] = x[i] + y[i]
+    elif code == MULTIPLY:
+        for i in range(count): x[i] = x[i] * y[i]
+    elif code == SUBTRACT:
+        for i in range(count): x[i] = x[i] - y[i]
+    elif code == SUBTRACT_FROM:
+        for i in range(count): x[i] = y[i] - x[i]
+    elif code == DIVIDE:
+        for i in range(count): x[i] = x[i] / y[i]
+    elif code == DIVIDE_INTO:
+        for i in range(count): x[i] = y[i] / x[i]
+    elif code == MAXIMUM:  # a NaN on either side stays, as in numpy
+        for i in range(count): x[i] = x[i] if (x[i] > y[i]) | (x[i] != x[i]) else y[i]
+    elif code == MINIMUM:
+        for i in range(count): x[i] = x[i] if (x[i] < y[i]) | (x[i] != x[i]) else y[i]
+    elif code == SQUARE:
+        for i in range(count): x[i] = x[i] * x[i]
+    else:
+        for i in range(count): x[i] = -x[i]
+
+
+cdef const float* stretch_of(
+    const float* operand, int64_t size, int64_t repeats, int64_t start, int64_t count, float* spare
+) noexcept nogil:
+    """The operand's entries for these values, which are written to `spare` unless they lie so."""
+    cdef int64_t at = start // repeats % size, done = 0, run = repeats - start % repeats, i
+    if repeats == 1 and at + count <= size:
+        return operand + at
+    while done < count:
+        run = min(size - at if repeats == 1 else run, count - done)
+        if repeats == 1:
+            memcpy(spare + done, operand + at, run * sizeof(float))
+            at = 0
+        else:
+            for i in range(done, done + run): spare[i] = operand[at]
+            at = 0 if at + 1 == size else at + 1
+        done, run = done + run, repeats
+    return spare
+
+
+def run(values, instructions, operands, repeats, result):
+    cdef Py_ssize_t total = len(values), steps = len(instructions), step, number, start, count, i
+    if len(result) != total:
+        raise ValueError("the result must be as long as the values")
+    table = np.zeros((steps, 4), np.int64)  # the code, and the operand's address, size and repeats
+    cdef int64_t[:, ::1] plan = table
+    cdef const float[::1] operand
+    pending, kept = list(zip(operands, repeats))[::-1], []
+    for step in range(steps):
+        plan[step, 0] = _CODES[instructions[step]]
+        if plan[step, 0] < SQUARE:
+            entries, times = pending.pop()
+            if not len(entries) or times < 1:
+                raise ValueError("an operand cannot be empty")
+            if times == 1 and len(entries) < STRETCH:  # a short cycle is copied in long runs
+                entries = entries[None].repeat(STRETCH // len(entries) + 2, 0).ravel()
+            kept.append(entries)
+            operand = entries
+            plan[step, 1], plan[step, 2], plan[step, 3] = <size_t>&operand[0], len(entries), times
+    cdef bint reads_bytes = values.dtype == np.uint8, gives_bytes = result.dtype == np.uint8
+    if not total or any(x.dtype not in (np.uint8, np.float32) for x in (values, result)):
+        raise ValueError("wanted some float32 or uint8 values")
+    cdef const uint8_t[::1] source = values.view(np.uint8)
+    cdef uint8_t[::1] target = result.view(np.uint8)
+    cdef const uint8_t* bytes_in = &source[0]
+    cdef uint8_t* bytes_out = &target[0]
+    cdef float x[STRETCH]
+    cdef float spare[STRETCH]
+    cdef const float* y = NULL
+    with nogil:
+        for number in range((total + STRETCH - 1) // STRETCH):
+            start = number * STRETCH
+            count = min(STRETCH, total - start)
+            if reads_bytes:
+                for i in range(count): x[i] = bytes_in[start + i]
+            else:
+                memcpy(x, bytes_in + start * sizeof(float), count * sizeof(float))
+            for step in range(steps):
+                if plan[step, 0] < SQUARE:
+                    y = stretch_of(
+                        <const float*><size_t>plan[step, 1], plan[step, 2], plan[step, 3], start,
+                        count, spare,
+                    )
+                apply(plan[step, 0], x, y, count)
+            if gives_bytes:
+                for i in range(count): bytes_out[start + i] = <uint8_t><int32_t>x[i]
+            else:
+                memcpy(bytes_out + start * sizeof(float), x, count * sizeof(float))
