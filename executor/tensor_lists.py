@@ -76,13 +76,15 @@ class ListValue(Saveable):
         chunk, offset = self._locate(index)
         is_in_tail = chunk == self.chunks.size
         old = self.tail if is_in_tail else self.chunks.at(chunk)
-        new = (*old[:offset], item, *old[offset + 1 :])
+        changed = list(old)
+        changed[offset] = item
+        new = tuple(changed)
         if is_in_tail:
             return ListValue(self.kind, self.chunks, new)
         return ListValue(self.kind, self.chunks.replaced(chunk, new), self.tail)
 
     def _locate(self, index: int) -> tuple[int, int]:
-        if not 0 <= index < self.length:
+        if not 0 <= index < self.chunks.size * WIDTH + len(self.tail):
             raise InvalidArgumentError(index_misfit(index, self.length))
         return divmod(index, WIDTH)
 

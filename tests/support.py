@@ -19,10 +19,20 @@ from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import dtype_of, from_python, to_python
 from graphdsl.ops_defs.types import TensorType
 
+SWITCHES = (
+    "whole_blocks",
+    "folding",
+    "simplify",
+    "fuse",
+    "inner_blocks",
+    "hold_repeats",
+    "threads",
+)
+PLAINEST = gd.Tuning(block_size=1, **dict.fromkeys(SWITCHES, False))
 TUNINGS = [
     gd.Tuning(strict_rules=True),
     gd.Tuning(block_size=3, always_threads=True, cores=3, strict_rules=True),
-    gd.Tuning(block_size=1, whole_blocks=False, threads=False),
+    PLAINEST,
 ]
 
 

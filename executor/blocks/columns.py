@@ -134,9 +134,10 @@ class Dense(Column):
 
     @classmethod
     def join(cls, columns: Sequence[Dense]) -> Column:
-        if any(each.element_shape != columns[0].element_shape for each in columns):
+        parts = [each.tensor for each in columns]
+        if len({each.shape[1:] for each in parts}) > 1:
             return _join_rows(columns)
-        return Dense(tensors.concatenate([each.tensor for each in columns]))
+        return Dense(tensors.concatenate(parts))
 
     def stacked(self) -> Tensor:
         return self.tensor

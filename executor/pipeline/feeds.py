@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.picks import joined_later, picked_later
 from graphdsl.executor.draws import drawing_from
 from graphdsl.executor.pipeline.feed_draws import FeedDraws, Overlap
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
@@ -63,12 +64,17 @@ class Feed:
         is_empty: bool = False,
         replays: bool = True,
         overlap: Overlap | None = None,
+        is_mixed: bool = False,
     ) -> None:
-        """With `is_empty` the source is never opened. Without `replays` no state goes back."""
+        """With `is_empty` the source is never opened. Without `replays` no state goes back.
+
+        `is_mixed` says that its elements will be dealt among those of other feeds.
+        """
         self.stage: Stage = as_stage(source)
         self.block_size = self.stage.tuning.block_size
         self.held = 0
         self._replays = replays
+        self._is_mixed = is_mixed
         if self.stage.shared and not is_empty:
             expect_changeable(self.stage.shared)
         self._draws = FeedDraws(self.stage, overlap) if self.stage.draws else None
@@ -184,7 +190,7 @@ class Feed:
                 break
             parts.append(piece.block.between(start, start + count))
             start, count = 0, count - parts[-1].count
-        return Block.join(parts)
+        return joined_later(parts)
 
     def _fetch(self, limit: int) -> bool:
         if self._cursor is None:
@@ -192,7 +198,7 @@ class Feed:
         mark = self._source_mark() if self.is_replayable else None
         block = self._read_source(limit)
         if block.count:
-            self._pieces.append(_Piece(block, mark))
+            self._pieces.append(_Piece(picked_later(block) if self._is_mixed else block, mark))
             self.held += block.count
         return bool(block.count)
 
@@ -269,8 +275,8 @@ def _caller(stage: Stage, draws: FeedDraws | None) -> Callable[..., Any]:
     return call
 
 
-def feeds_side_by_side(sources: Sequence[Stage]) -> list[Feed]:
+def feeds_side_by_side(sources: Sequence[Stage], *, is_mixed: bool = False) -> list[Feed]:
     """Feeds that are read in turns. If two share a count of epochs, neither can go back alone."""
     shared = [each for source in sources for each in source.shared]
     replays = len(set(shared)) == len(shared)
-    return [Feed(source, replays=replays) for source in sources]
+    return [Feed(source, replays=replays, is_mixed=is_mixed) for source in sources]

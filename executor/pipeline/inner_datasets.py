@@ -15,6 +15,7 @@ from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.plan.functions import Closure, Routine, is_repeatable
 from graphdsl.executor.registry import Kernel
+from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.rows import counted_from, lengths_of, row_ids, splits_of
 from graphdsl.ops_defs.strings import Offsets
@@ -64,6 +65,11 @@ def runs_at_once(routine: Routine, captured: Sequence[Batched]) -> bool:
         step.bound.block_rule or step.signature.op.trait(ReadsToEnd)
         for step in routine.program.steps
     )
+
+
+def has_inner_blocks(tuning: Tuning, routine: Routine, captured: Sequence[Tensor]) -> bool:
+    """Whether a `flat_map` of this function tries to make its datasets together."""
+    return tuning.inner_blocks and tuning.whole_blocks and runs_at_once(routine, captured)
 
 
 class Datasets(Column):

@@ -12,7 +12,7 @@ from graphdsl.executor.draws import Streams, Turn, current_streams, drawing_from
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.read_ahead import Reach, ReadAhead, Reading, Work
 from graphdsl.executor.pipeline.stages import State
-from graphdsl.executor.plan.block_runs import Meter, metered
+from graphdsl.executor.plan.block_runs import FEWEST_FOR_RULES, Meter, metered
 from graphdsl.executor.plan.functions import Closure, Outcome
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.executor.tuning import Tuning
@@ -23,7 +23,6 @@ _LEAST_ROOM = 1 << 22  # bytes that no job is given up for, however small blocks
 _LEAST_SECONDS = 3e-4
 _LEAST_LONG_SHARE = 0.5
 _LEAST_SECONDS_A_STEP = 1.5e-5  # the same test, where steps are not timed one by one
-_FEWEST_FOR_RULES = 8  # a block rule costs about as much as this many calls of a kernel
 
 
 class Call(Work):
@@ -48,7 +47,7 @@ class Call(Work):
         is_packed = routine.returns_variants or any(each.is_packed for each in inputs.columns)
         # Step by step, the first job shows what the steps need, and draws come out of the way.
         needs_steps = is_packed or turn is not None or not size.is_measured or self.meter.is_read
-        is_few = inputs.count < _FEWEST_FOR_RULES and not needs_steps
+        is_few = inputs.count < FEWEST_FOR_RULES and not needs_steps
         self.by_element = is_few or not tuning.whole_blocks or routine.python_threads is not None
 
     def run(self) -> None:

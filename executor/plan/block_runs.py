@@ -5,13 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat, starmap
+from itertools import accumulate, repeat, starmap
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import ROOM, TooLargeError, expect_room
-from graphdsl.executor.blocks.columns import Column, column_of, join_columns
+from graphdsl.executor.blocks.columns import Column, Dense, Loose, column_of, join_columns
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.programs import Program, Step
@@ -19,11 +19,11 @@ from graphdsl.executor.profiling import current_recorder
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, deadline_checker
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Offsets
-from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.tensors import Array, Tensor
 
 Failures: TypeAlias = dict[int, errors.OpError]  # by the element's place in its block
 
-_FEWEST_TO_HALVE = 8  # a rule that raises on fewer elements leaves them to the kernel
+FEWEST_FOR_RULES = 8  # a block rule costs about as much as this many calls of a kernel
 # Seconds. A call that takes longer is in a native loop, which lets other threads run.
 _LONG_RULE = 2e-4
 _LONG_KERNEL = 4e-5
@@ -143,7 +143,18 @@ class Parts:
         if not isinstance(parts[0], Column) and all(each is parts[0] for each in parts):
             return parts[0]
         columns = list(map(as_column, parts, map(len, self._rows)))
+        arrays = [x.tensor for x in columns if type(x) is Dense and type(x.tensor) is np.ndarray]
+        if len(arrays) == len(columns) and len({x.shape[1:] for x in arrays}) == 1:
+            return Dense(_scattered(arrays, order))
         return join_columns(columns, keeps_form=True).select(order)
+
+
+def _scattered(parts: Sequence[Array], order: Offsets) -> Array:
+    """The rows of all parts in this order, with one copy of each."""
+    result, places = np.empty((len(order), *parts[0].shape[1:]), parts[0].dtype), order.argsort()
+    for part, stop in zip(parts, accumulate(map(len, parts)), strict=True):
+        result[places[stop - len(part) : stop]] = part
+    return result
 
 
 def run_program(program: Program, count: int, arguments: Sequence[Batched]) -> list[Batched]:
@@ -202,8 +213,7 @@ def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Bat
         return outputs
     if result is None:
         return _run_by_element(step, count, inputs)
-    if not step.bound.routines:  # whose own steps are noted
-        _current.meter.note(step, time.perf_counter() - start, 0)
+    _current.meter.note(step, time.perf_counter() - start, 0)
     return step.signature.outputs.flattened(result)
 
 
@@ -219,7 +229,7 @@ def _once(step: Step, count: int, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
 
 def _run_in_halves(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
     """Finds the elements that made a rule raise, while the others still run as blocks."""
-    if count < _FEWEST_TO_HALVE:
+    if count < FEWEST_FOR_RULES:
         return _run_by_element(step, count, inputs)
     parts = Parts()
     for start, stop in ((0, count // 2), (count // 2, count)):
@@ -247,7 +257,13 @@ def streams_of(inputs: Sequence[Batched], count: int) -> list[Iterable[Tensor]]:
     return [each if isinstance(each, Column) else repeat(each, count) for each in inputs]
 
 
-def gather(calls: Iterator[Sequence[Tensor]], count: int, step: Step | None = None) -> list[Column]:
+def gather(
+    calls: Iterator[Sequence[Tensor]],
+    count: int,
+    step: Step | None = None,
+    *,
+    stays_apart: bool = False,
+) -> list[Column]:
     """The columns of what each of `count` calls gives. The iterator must go on after an error."""
     rows: list[Sequence[Tensor]] = []
     failures: Failures = {}
@@ -266,7 +282,7 @@ def gather(calls: Iterator[Sequence[Tensor]], count: int, step: Step | None = No
                 room -= each.nbytes
             if room < 0:
                 raise TooLargeError
-    columns = [column_of(each) for each in zip(*rows, strict=True)]
+    columns = list(map(Loose if stays_apart else column_of, zip(*rows, strict=True)))
     if failures:
         raise SomeFailedError(columns, failures)
     return columns

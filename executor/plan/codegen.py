@@ -8,6 +8,7 @@ from types import BuiltinFunctionType, CodeType
 from typing import Any, TypeAlias
 
 from graphdsl.executor.plan.programs import Program, Step
+from graphdsl.executor.registry import Kernel
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.signature import Layout
 from graphdsl.ops_defs.tensors import Tensor, is_boxed_scalar
@@ -58,7 +59,7 @@ def compile_program(program: Program) -> Compiled:
         parameters = list(variables.live.values())
         lines = []
         for index, step in enumerate(steps, start):
-            shared[f"k{index}"] = step.bound.kernel
+            shared[f"k{index}"] = _kernel_for(step, program)
             inputs = _inputs(step, variables, scalars)
             lines.append(_statement(step, f"k{index}", inputs, variables, dying[index]))
         is_last = start == starts[-1]
@@ -77,6 +78,15 @@ def compile_program(program: Program) -> Compiled:
 @lru_cache(maxsize=256)
 def _compiled(source: str) -> CodeType:
     return compile(source, "<graphdsl plan>", "exec")
+
+
+def _kernel_for(step: Step, program: Program) -> Kernel:
+    kernel, shortcut = step.bound.kernel, step.bound.shortcut
+    if shortcut is None:
+        return kernel
+    known = step.signature.inputs.grouped(list(map(program.constants.get, step.inputs)))
+    quicker: Kernel | None = shortcut(kernel, *known)
+    return quicker or kernel
 
 
 def _inputs(step: Step, variables: _Variables, scalars: Container[int]) -> list[str]:

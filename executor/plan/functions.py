@@ -19,6 +19,7 @@ from graphdsl.executor.blocks.columns import (
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import DrawSource, current_streams
 from graphdsl.executor.plan.block_runs import (
+    FEWEST_FOR_RULES,
     Failures,
     SomeFailedError,
     gather,
@@ -95,7 +96,8 @@ class Routine:
     def run_on_each(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
         """The same, with one element after the other."""
         rows = zip(*streams_of(arguments, count), strict=True) if arguments else repeat((), count)
-        return gather(starmap(self.run, rows), count)
+        # Whatever takes a few results will loop over them too, so they are not joined.
+        return gather(starmap(self.run, rows), count, stays_apart=count < FEWEST_FOR_RULES)
 
     @cached_property
     def returns_variants(self) -> bool:

@@ -31,6 +31,7 @@ class BoundOp(NamedTuple):
     block_rule: Kernel | None
     waits: Waits
     gives_new: bool = False
+    shortcut: Kernel | None = None
     routines: tuple[Routine, ...] = ()  # the functions that it names
     draws: tuple[DrawSource, ...] = ()  # its own, or those of these functions
 

@@ -17,7 +17,7 @@ from graphdsl.executor.passes.simplifying import simplified
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.programs import BoundOp, Translation
-from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of
+from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of, shortcut_of
 from graphdsl.executor.resources import Resources
 from graphdsl.executor.scheduling.deadlines import Lifetime, check_deadline
 from graphdsl.executor.tuning import Tuning, default_tuning
@@ -157,12 +157,13 @@ class Runtime:
             raise errors.UnimplementedError(
                 f"graphdsl checks the op {declared.name}, but cannot run it"
             )
-        rule = block_rule_of(declared)
+        rule, shortcut = block_rule_of(declared), shortcut_of(declared)
         return BoundOp(
             implementation.bind(keywords),
             rule and bind_attrs(rule, keywords),
             implementation.waits,
             implementation.gives_new,
+            bind_attrs(shortcut, keywords) if shortcut and self.tuning.simplify else None,
             draws=(keywords["draws"],) if "draws" in keywords else (),
         )
 

@@ -84,8 +84,8 @@ def test_unseeded_draws_go_on_exactly_after_a_resume(ops, name):
 
 
 @pytest.mark.peer
-# TensorFlow may draw before or after an op beside the draw fails.
-@pytest.mark.parametrize("name", sorted(set(PIPELINES) - {"failures"}))
+# TensorFlow may draw before or after an op beside the draw fails, and reads a zip's sides apart.
+@pytest.mark.parametrize("name", sorted(set(PIPELINES) - {"failures", "shared"}))
 def test_the_first_epoch_draws_tensorflows_numbers(ops, name):
     pytest.importorskip("tensorflow")
     from tests.executor.kernels.datasets.in_tensorflow import tensorflow_outcomes

@@ -15,9 +15,8 @@ import graphdsl as gd
 from graphdsl.executor.tuning import portion
 from graphdsl.ops_defs import nest
 from tests.records import example, write_records
-from tests.support import fails
+from tests.support import PLAINEST, fails
 
-PLAINEST = gd.Tuning(block_size=1, whole_blocks=False, folding=False, threads=False)
 WORDS = [b"", b"a", b"Bee", b"7", b"-12", b"a b", b"one two  three", b"3 4", b"\xff\0"]
 # Where two bad records are equal, a message names one or both, as the blocks happen to fall.
 PLACES = re.compile(r"(?<=Example)V2: .*(?=: wanted a serialized)|(?<=CSV): .*?line \d+(?=:)")
@@ -197,6 +196,9 @@ def mapped_in_batches(p, dataset):
 STAGES = [
     *[mapped] * 5,
     interleaved,
+    lambda p, d: d.flat_map(
+        lambda x, v, s: p.ops.data.from_tensor_slices(v).map(lambda y: p.whole(y, s))
+    ),
     mapped_in_batches,
     lambda p, d: d.filter(lambda x, v, s: x % p.number() > 0),
     lambda p, d: d.filter(lambda x, v, s: p.pick(MAPS, x, v, s)[0] % 3 > 0),

@@ -21,8 +21,9 @@ from graphdsl.executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
 from graphdsl.ops_defs import tensors
+from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.arrays.joins import (
     common_shape,
     concatenated,
@@ -56,13 +57,24 @@ def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
 
 @kernel("Pack")
 def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
-    if not axis and len(values) == 1 and isinstance(values[0], np.generic):
-        return np.array(values)
     if len({each.shape for each in values}) > 1:
         common_shape([Shape(each.shape) for each in values])
     if along := normalize_axis(axis, values[0].ndim + 1):
         return tensors.combine(values, lambda arrays: np.stack(arrays, along))
     return tensors.stack(values)
+
+
+@shortcut("Pack")
+def _stack_shortcut(
+    run: Kernel, values: Sequence[Tensor], *, axis: int, T: DType[Any]
+) -> Kernel | None:
+    def stacked(values: Sequence[Tensor]) -> Tensor:
+        try:
+            return np.array(values)
+        except ValueError:
+            return run(values)
+
+    return None if axis or T.numpy.hasobject else stacked
 
 
 @kernel("Unpack")

@@ -11,7 +11,13 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
 from graphdsl.executor.kernels.arrays.fills import filled
-from graphdsl.executor.kernels.arrays.views import first_of, frame_of, is_unvaried, numbers_of
+from graphdsl.executor.kernels.arrays.views import (
+    first_of,
+    frame_of,
+    in_row_order,
+    is_unvaried,
+    numbers_of,
+)
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import DType
@@ -74,7 +80,7 @@ def _squeeze(input: Tensor, *, squeeze_dims: Sequence[int]) -> Tensor:
 @kernel("Transpose")
 def _transpose(x: Tensor, perm: Array) -> Tensor:
     axes = permutation(vector(perm, "perm"), Shape(x.shape))
-    return tensors.rearrange(x, lambda array: array.transpose(axes))
+    return tensors.rearrange(x, lambda array: in_row_order(array.transpose(axes)))
 
 
 @kernel("BroadcastTo")

@@ -8,17 +8,11 @@ from graphdsl.executor.blocks.block_sizing import SLACK, JobSize, TooLargeError
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.kernels.datasets.interleave_cursor import LONGEST_TURN, Form, Interleave
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.inner_datasets import flattened_block, runs_at_once
+from graphdsl.executor.pipeline.inner_datasets import flattened_block, has_inner_blocks
 from graphdsl.executor.pipeline.stages import Stage, State
 from graphdsl.executor.plan.block_runs import Meter, metered
 from graphdsl.executor.plan.functions import Closure
 from graphdsl.executor.scheduling.deadlines import check_deadline
-
-
-def has_inner_blocks(source: Stage, function: Closure) -> bool:
-    tuning = source.tuning
-    is_wanted = tuning.inner_blocks and tuning.whole_blocks
-    return is_wanted and runs_at_once(function.routine, function.captured)
 
 
 class FlatMap(Interleave):
@@ -29,7 +23,8 @@ class FlatMap(Interleave):
 
     def __init__(self, source: Stage, function: Closure) -> None:
         super().__init__(source, function, 1, LONGEST_TURN, Form.SEQUENTIAL)
-        self._has_blocks = has_inner_blocks(source, function) and self.source.is_replayable
+        is_possible = has_inner_blocks(source.tuning, function.routine, function.captured)
+        self._has_blocks = is_possible and self.source.is_replayable
         self._size = JobSize(source.tuning, source.tuning.block_size)
         self._ready, self._before, self._given = EMPTY_BLOCK, dict[str, Any](), 0
         self._singles = 0  # the elements to take one by one, since their block could not be made

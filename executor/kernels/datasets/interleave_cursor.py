@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
@@ -108,7 +109,7 @@ class Interleave(Cursor):
                 raise
             if not isinstance(error, INTERRUPTIONS):
                 self.error = error.with_traceback(None)
-        return Block.join(parts)
+        return joined_later(parts)
 
     def _takes_steps(self) -> bool:
         return bool(self._places)
@@ -191,7 +192,12 @@ class Interleave(Cursor):
     def _open(self, element: Element) -> Feed:
         inner = dataset_from(self._function, *element)
         replays = self._outer_epochs.isdisjoint(inner.shared)
-        return Feed(inner, replays=replays, overlap=self._overlap)
+        return Feed(
+            inner,
+            replays=replays,
+            overlap=self._overlap,
+            is_mixed=self._overlap is not Overlap.FOLLOWS,
+        )
 
     def _move_on(self, position: int) -> None:
         """Goes to a position, which counts elements from the start of the first place's turn."""
@@ -215,7 +221,7 @@ class Interleave(Cursor):
             count = laps * turn + min(turn, max(0, rest - number * turn)) - (0 if number else start)
             parts.append(feed.read(count))
         self._move_on(stop)
-        block = Block.join(parts)
+        block = joined_later(parts)
         if stop <= lap or len(parts) == 1:
             return block
         # The row in `block` at which each place would start, had it given from position 0.

@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
+from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
@@ -30,8 +31,8 @@ from graphdsl.ops_defs.types import show
 class SideBySide(Cursor):
     """A cursor whose position is that of its feeds."""
 
-    def __init__(self, sources: Sequence[Stage]) -> None:
-        self.feeds = feeds_side_by_side(sources)
+    def __init__(self, sources: Sequence[Stage], *, is_mixed: bool = False) -> None:
+        self.feeds = feeds_side_by_side(sources, is_mixed=is_mixed)
 
     def close(self) -> Block:
         for feed in self.feeds:
@@ -159,7 +160,7 @@ class DirectedInterleave(SideBySide):
     saved = ("ended",)
 
     def __init__(self, selector: Stage, sources: Sequence[Stage], stops_on_empty: bool) -> None:
-        super().__init__([selector, *sources])
+        super().__init__([selector, *sources], is_mixed=True)
         self.ended = np.zeros(len(sources), bool)
         self._selector, *self._sources = self.feeds
         self._stops_on_empty = stops_on_empty
@@ -219,7 +220,7 @@ class DirectedInterleave(SideBySide):
             return parts[0]
         rows = np.empty(len(choices), np.int64)
         rows[np.argsort(choices, kind="stable")] = np.arange(len(choices))
-        return Block.join(parts).select(rows)
+        return joined_later(parts).select(rows)
 
 
 @dataset_kernel("DirectedInterleaveDataset")

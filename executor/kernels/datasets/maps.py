@@ -9,6 +9,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import (
     EMPTY_BLOCK,
     Block,
+    Column,
     Element,
     as_dense,
 )
@@ -119,7 +120,7 @@ class Predicate(Closure):
 
 def _flags_in(results: Block) -> Array | None:
     """A vector of the results, if each is one bool."""
-    flags = as_dense(results.columns[0]) if len(results.columns) == 1 else None
+    flags = as_dense(Column.of(results.columns[0])) if len(results.columns) == 1 else None
     if flags is None or flags.dtype is not BOOL or flags.tensor.size != results.count:
         return None
     return np.reshape(flags.tensor, -1)

@@ -15,6 +15,7 @@ from graphdsl.executor.blocks.compaction import (
     joined_apart,
     separated,
 )
+from graphdsl.executor.blocks.picks import Picks, joined_later
 from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, State
 from graphdsl.executor.random import Positions, RandomStream
@@ -48,6 +49,7 @@ class ShuffleByRounds(Cursor):
         self._milestones = [milestone]
         self._count, self._faults, _ = milestone  # of what was in the source before the arrivals
         self._arrivals: list[Block] = []
+        self._mixed: list[Block] = []  # the last arrivals, which are put together at once
         self._arrived = 0
         self._error: errors.OpError | None = None  # due once no output is ready
         self._pool = EMPTY_BLOCK
@@ -76,15 +78,17 @@ class ShuffleByRounds(Cursor):
         return EMPTY_BLOCK
 
     def _play_round(self) -> None:
-        if not self._arrivals:
+        if not self._arrived:
             self._set_milestone()
         self._pool = self._pool.select(self._rows)
         self._rows = np.arange(len(self._rows))
         has_ended = self._read_ahead()
         arrived = np.arange(self._count, self._count + self._arrived)
-        self._pool = joined_apart([self._pool, *self._arrivals])
+        self._pool = joined_apart(
+            [self._pool, *self._arrivals, separated(joined_later(self._mixed))]
+        )
         self._count += self._arrived
-        self._arrivals, self._arrived = [], 0
+        self._arrivals, self._mixed, self._arrived = [], [], 0
         rows = np.arange(self._pool.count)
         self._ready = len(self._stream.shuffle(rows, len(rows), self._size, has_ended)[0])
         self._rows, self._positions = rows, np.concatenate([self._positions, arrived])[rows]
@@ -108,13 +112,22 @@ class ShuffleByRounds(Cursor):
                 break
             if not block.count:
                 return True
-            self._arrivals.append(self._for_keeping(block))
+            self._keep(block)
             self._arrived += block.count
         return False
 
+    def _keep(self, block: Block) -> None:
+        self._element_bytes = max(self._element_bytes, block.nbytes // block.count)
+        self._mixed.append(block)
+        waiting = sum(each.count for each in self._mixed) * self._element_bytes
+        if not isinstance(block, Picks) or waiting > 2 * self._source.stage.tuning.block_bytes:
+            self._arrivals.append(separated(joined_later(self._mixed)))
+            self._mixed = []
+
     def _margin(self) -> int:
         if self._element_bytes >= LARGE_ELEMENT_BYTES:
-            return self._size // 16
+            fitting = 2 * self._source.stage.tuning.block_bytes // self._element_bytes
+            return max(self._size // 16, min(self._size // 4, fitting))
         is_light = self._size * self._element_bytes <= self._source.stage.tuning.block_bytes
         return self._size - 1 if is_light else self._size // 4
 

@@ -88,7 +88,8 @@ def set_item(
     resize_if_index_out_of_bounds: bool,
 ) -> ListValue:
     target, at = list_of(element_dtype, handle), scalar(index, "index")
-    target.kind.expect_shape(item.shape, "the item's shape")
+    if item.shape != target.kind.shape.dims:
+        target.kind.expect_shape(item.shape, "the item's shape")
     return (target.grown(at + 1) if resize_if_index_out_of_bounds else target).replaced(at, item)
 
 
