@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import attrs
 
@@ -39,7 +40,7 @@ class StageProfile:
     ops: dict[str, float] = attrs.field(factory=lambda: defaultdict(float))
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Profile:
     """The stages of a pipeline with their times, sources first. `str` draws them as bars.
 
@@ -76,7 +77,8 @@ class Profile:
         share = f"{worst.seconds / total:.0%} of {self.seconds:.3f} s on one thread"
         return "\n".join([*lines, f"The bottleneck is {printable(worst.name)}, with {share}."])
 
-    __repr__ = __str__  # for a notebook or a prompt
+    def __repr__(self) -> str:
+        return f"<Profile of {len(self.stages)} stages, {self.seconds:.3f} s>"
 
 
 class Recorder:
@@ -88,6 +90,8 @@ class Recorder:
 
     def read(self, site: Site, read: Callable[[], Block]) -> Block:
         """Makes a read of a stage, and books its time."""
+        if not self._stages:  # the time so far went into planning
+            self._since = time.perf_counter()
         if (own := self._stages.get(site)) is None:
             own = self._stages[site] = StageProfile(title_of(site))
         outer = self._switch_to(own)
@@ -133,6 +137,13 @@ _current = _Current()
 
 def current_recorder() -> Recorder | None:
     return _current.recorder
+
+
+def profile_of(start: Callable[[], Iterable[object]], limit: int | None) -> Profile:
+    """Times the pass that a function starts, up to `limit` elements."""
+    with recording() as recorder:
+        deque(islice(start(), limit), maxlen=0)
+        return recorder.profile()
 
 
 @contextmanager

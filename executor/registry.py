@@ -140,7 +140,7 @@ def shortcut_of(declared: OpDef) -> Kernel | None:
 
 def _bound_kernel(declared: OpDef, attrs: Mapping[str, Any]) -> Kernel:
     _import_family(declared.family)
-    return _KERNELS[declared.name].bind(attrs)
+    return _KERNELS[declared.name].bind({**attrs, "keywords": attrs})
 
 
 use_kernels(_bound_kernel)

@@ -1,22 +1,39 @@
-"""Says how a pipeline will run: the passes that apply, and what runs on blocks and on threads."""
+"""Shows a user how a pipeline will run, on blocks and on threads, and where its time goes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from graphdsl.executor.pipeline.inner_datasets import has_inner_blocks
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.plan.functions import Routine, is_repeatable
 from graphdsl.executor.plan.programs import Step
+from graphdsl.executor.profiling import Profile, profile_of
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.ops_defs import traits
 from graphdsl.ops_defs.declaration import Effect
-from graphdsl.ops_defs.errors import printable
+from graphdsl.ops_defs.errors import InvalidArgumentError, printable
 
 # The attrs whose functions a `MapRunner` applies. Any other needs its last call's result, makes a
 # dataset, or is called once for a group.
 _RUNNER_ATTRS = ("predicate", "key_func")
+_PROFILED = 1000  # elements of a dataset that may have no end
 _THREADS_OFF = "threads is switched off"
+
+
+def profile_pass(stage: Stage, start: Callable[[], Iterable[object]], limit: int | None) -> Profile:
+    """Times a pass over a stage, and leaves its counts of epochs as they were."""
+    if limit is not None and not (isinstance(limit, int) and limit > 0):
+        raise InvalidArgumentError(f"limit must be a count above 0, or None, but is {limit!r:.40}")
+    may_not_end = stage.may_be_endless and stage.cardinality < 0
+    shared, epochs = [each.get_state() for each in stage.shared], [x.epoch for x in stage.draws]
+    try:
+        return profile_of(start, limit or (_PROFILED if may_not_end else None))
+    finally:
+        for each, state in zip(stage.shared, shared, strict=True):
+            each.set_state(state)
+        for source, epoch in zip(stage.draws, epochs, strict=True):
+            source.epoch = epoch
 
 
 def explain_stages(last: Stage) -> str:

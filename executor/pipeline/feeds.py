@@ -253,12 +253,12 @@ class Feed:
         return mark._replace(held=self._joined(self.held)) if self.held else mark
 
     def set_state(self, mark: Mark) -> None:
-        if self._draws is not None:
-            self._draws.go_to(mark.draws)
         if mark.cursor is None:
             self._cursor = None
         elif self._cursor is None:
             self._cursor = self._guarded(self.stage.open)
+        if self._draws is not None:  # only now, since opening may have drawn
+            self._draws.go_to(mark.draws)
         for each, state in zip(self.stage.shared, mark.shared, strict=True):
             each.set_state(state)
         if self._cursor is not None and mark.cursor is not None:

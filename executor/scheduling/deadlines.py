@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from graphdsl.ops_defs.errors import CancelledError, DeadlineExceededError
+from graphdsl.ops_defs.filesystem.failures import StoreError
 
 ResultT = TypeVar("ResultT")
 
-# These end a step. Unlike other errors, they stand in the place of no element.
-INTERRUPTIONS = (DeadlineExceededError, CancelledError)
+# These end a step. Unlike other errors they stand in the place of no element, so a read that met
+# one can be made again.
+INTERRUPTIONS = (DeadlineExceededError, CancelledError, StoreError)
 
 # Neither a signal, on some systems, nor a cancellation ends a wait, so waits are cut into pieces.
 LONGEST_WAIT = 0.2

@@ -18,6 +18,7 @@ from graphdsl.cli.values import FEED_HELP, as_json, parse_value, split_feed
 from graphdsl.cli.writes import refuse_writes
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.iteration import iterate
+from graphdsl.executor.profiling import profile_of
 from graphdsl.executor.scheduling.deadlines import time_limit
 from graphdsl.executor.session import Session
 from graphdsl.ops_defs import errors, nest
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--feed", action="append", default=[], metavar="NAME=VALUE", help=FEED_HELP)
     add("--limit", type=_natural, metavar="N", help="print at most N elements of a dataset")
     add("--timeout", type=float, metavar="SECONDS", help="stop a run that takes longer")
+    add("--profile", action="store_true", help="print where a dataset's time goes instead")
     add("--allow-writes", action="store_true", help="let the graph write files")
 
 
@@ -49,6 +51,7 @@ def _natural(text: str) -> int:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.signature is not None:
+        _refuse_profile(arguments)
         results = _signature_results(arguments)
     elif arguments.tag:
         raise errors.InvalidArgumentError("--tag chooses among signatures; add --signature NAME")
@@ -56,8 +59,11 @@ def run(arguments: argparse.Namespace) -> int:
         results = _results(open_target(arguments.path), arguments)
     try:
         with nullcontext() if arguments.timeout is None else time_limit(arguments.timeout):
-            for result in islice(results, arguments.limit):
-                print(as_json(result))
+            if arguments.profile:
+                print(profile_of(lambda: results, arguments.limit))
+            else:
+                for result in islice(results, arguments.limit):
+                    print(as_json(result))
     except errors.OpError as error:
         complain(error)
         return FAILURE
@@ -101,7 +107,13 @@ def _results(target: Target, arguments: argparse.Namespace) -> Iterable[Any]:
         return _elements(graph, names[0], feeds) if feeds else _lazily(chosen)
     if len(names) == 1 and _is_dataset(report, names[0]):
         return _elements(graph, names[0], feeds)
+    _refuse_profile(arguments)
     return _step(graph, chosen, feeds, initializers)
+
+
+def _refuse_profile(arguments: argparse.Namespace) -> None:
+    if arguments.profile:
+        raise errors.InvalidArgumentError("--profile times a dataset; choose one with --fetch")
 
 
 def _is_dataset_object(value: Any) -> bool:

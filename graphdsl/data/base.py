@@ -15,9 +15,10 @@ from graphdsl.data.functions import ElementFunction
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.executor.pipeline.epochs import go_to_epoch
-from graphdsl.executor.pipeline.explain import explain_stages
+from graphdsl.executor.pipeline.explain import explain_stages, profile_pass
 from graphdsl.executor.pipeline.iteration import make_stages
 from graphdsl.executor.pipeline.stages import Stage
+from graphdsl.executor.profiling import Profile
 from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import VARIANT, TVariant
@@ -213,8 +214,18 @@ class DatasetBase(CompositeOperand):
         return made, missing
 
     def explain(self) -> None:
-        """Prints the stages, and which of them run by element and why."""
+        """Prints the stages, the passes that apply, and what runs on blocks or threads, and why."""
         print(explain_stages(self._stage()))
+
+    def profile(self, limit: int | None = None) -> Profile:
+        """Runs a pass on one thread, prints each stage's time as a bar, and returns the figures.
+
+        The pass is not counted as an epoch. It ends after `limit` elements, which is 1,000 by
+        default if the dataset may be endless.
+        """
+        found = profile_pass(self._stage(), self.__iter__, limit)
+        print(found)
+        return found
 
     def __len__(self) -> int:
         held = self.handle.type.handle

@@ -51,7 +51,7 @@ def _range_shortcut(run: Kernel, start: Tensor, limit: Tensor, delta: Tensor) ->
     def counted(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
         if limit.ndim or not first <= (last := int(limit)) < first + _SAFE_LENGTH:
             return run(start, limit, delta)
-        return np.arange(first, last, step, dtype)
+        return np.arange(first, last, step, dtype=dtype)
 
     return counted if step > 0 else None
 

@@ -133,7 +133,9 @@ def _range_on_block(
     run: Kernel, *bounds: Batched, output_types: Sequence[DType[Any]]
 ) -> Datasets | None:
     def expand(count: int, *bounds: Batched) -> Contents | None:
-        if (numbers := ranges_of([as_column(each, count) for each in bounds])) is None:
+        start, stop, step = (as_column(each, count).stacked() for each in bounds)
+        stop = np.where((stop < start) == (step > 0), start, stop)  # an empty range
+        if (numbers := ranges_of([Dense(start), Dense(stop), Dense(step)])) is None:
             return None
         values = numbers.values.astype(output_types[0].numpy, copy=False)
         return Contents(Block.of_rows([values]), numbers.splits)

@@ -23,7 +23,6 @@ from graphdsl.ops_defs.families.datasets.subsets import (
     checked_turn,
     count_in_shard,
 )
-from graphdsl.ops_defs.filesystem.failures import StoreError
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
@@ -209,7 +208,7 @@ class IgnoreErrors(Cursor):
         while True:
             try:
                 return self.source.read(limit)
-            except (*INTERRUPTIONS, StoreError):  # neither stands for a bad element
+            except INTERRUPTIONS:
                 raise
             except errors.OpError as error:
                 if self.logs:

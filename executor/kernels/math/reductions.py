@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -82,12 +82,12 @@ def _sum_shortcut(
 ) -> Kernel | None:
     if axes is None or axes.size != 1 or not T.is_integer:
         return None
-    axis = axes.item()
+    axis, reduce = axes.item(), cast(Kernel, np.add.reduce)
 
     def summed(input: Array, axes: Array) -> Tensor:
         if not -input.ndim <= axis < input.ndim:
             return run(input, axes)
-        return np.add.reduce(input, axis, input.dtype, keepdims=keep_dims)
+        return reduce(input, axis, input.dtype, None, keep_dims)
 
     return summed
 

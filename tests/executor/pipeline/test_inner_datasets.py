@@ -1,4 +1,4 @@
-"""A `flat_map` gives the same, and saves the same, whether or not its datasets are made together."""
+"""A `flat_map` gives and saves the same, whether or not its datasets are made together."""
 
 from unittest import mock
 

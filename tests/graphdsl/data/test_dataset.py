@@ -193,7 +193,8 @@ def test_explain_says_what_runs_by_element(ops, capsys):
     ops.data.range(3).map(lambda x: x + 1).map(table.lookup).explain()
     lines = capsys.readouterr().out.splitlines()
     assert "runs on whole blocks" in lines[2]
-    assert "by element: it reads a table that can still change" in lines[4]
+    assert "by element: it reads a table that can still change" in lines[5]
+    assert "on threads" in lines[3] and "no threads" in lines[6]
 
 
 MISTAKES = {
