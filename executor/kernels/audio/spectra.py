@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, is_uniform
+from graphdsl.executor.kernels.math.products import product
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.audio.spectra import enclosing_power_of_two, spectrogram_shape
@@ -85,10 +86,9 @@ def _mfcc(
     def run(spectrogram: Array, sample_rate: Array) -> Array:
         Shape(spectrogram.shape).with_rank(3, "spectrogram")
         used, weights = _filterbank(spectrogram.shape[2], scalar(sample_rate, "sample_rate"), *bank)
-        energies = np.sqrt(spectrogram[..., used], dtype=np.float64, order="C") @ weights
+        energies = product(np.sqrt(spectrogram[..., used], dtype=np.float64, order="C"), weights)
         cosines = _cosines(filterbank_channel_count, dct_coefficient_count)
-        coefficients: Array = np.log(np.maximum(energies, _LEAST_ENERGY)) @ cosines
-        return coefficients.astype(np.float32)
+        return product(np.log(np.maximum(energies, _LEAST_ENERGY)), cosines).astype(np.float32)
 
     return run
 

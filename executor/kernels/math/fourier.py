@@ -14,6 +14,15 @@ from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.tensors import Array
 
 
+def _unscaled(transform: Callable[..., Array], input: Array, length: int) -> Array:
+    """numpy stays in single precision, several times faster, only if it is asked to scale."""
+    if input.real.dtype != np.float32:
+        return transform(input, length)
+    parts = np.ascontiguousarray(transform(input, length, norm="forward")).view(np.float32)
+    parts *= length
+    return parts.view(np.complex64)
+
+
 def _complex_transform(transform: Callable[[Array], Array]) -> Kernel:
     def run(input: Array) -> Array:
         Shape(input.shape).with_rank_between(1, None, "input")
@@ -22,7 +31,7 @@ def _complex_transform(transform: Callable[[Array], Array]) -> Kernel:
     return run
 
 
-kernel("FFT")(_complex_transform(np.fft.fft))
+kernel("FFT")(_complex_transform(lambda input: _unscaled(np.fft.fft, input, input.shape[-1])))
 kernel("IFFT")(_complex_transform(np.fft.ifft))
 
 
@@ -43,7 +52,7 @@ def _length(input: Array, fft_length: Array, *, is_inverse: bool) -> int:
 def _rfft(input: Array, fft_length: Array) -> Array:
     length = _length(input, fft_length, is_inverse=False)
     if length and input.size:
-        return np.fft.rfft(input, length)
+        return _unscaled(np.fft.rfft, input, length)
     dims = (*input.shape[:-1], frequency_count(length) or 0)
     return np.zeros(dims, np.promote_types(input.dtype, np.complex64))
 

@@ -10,6 +10,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, broadcasting, is_uniform
 from graphdsl.executor.kernels.math.axes import along_last_axes, element_shape, on_stacks
+from graphdsl.executor.kernels.math.products import product
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import (
     DType,
@@ -19,14 +20,10 @@ from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype, widened
 
 
-def _product(a: Array, b: Array) -> Tensor:
-    return (widened(a) @ widened(b)).astype(a.dtype, copy=False)
-
-
 @kernel("MatMul")
 def _matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Tensor:
     product_shape(Shape(a.shape), Shape(b.shape), transpose_a, transpose_b)
-    return _product(a.T if transpose_a else a, b.T if transpose_b else b)
+    return product(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
 def _batch_matmul(*, broadcasts: bool) -> Callable[..., Tensor]:
@@ -36,7 +33,7 @@ def _batch_matmul(*, broadcasts: bool) -> Callable[..., Tensor]:
         products_shape(Shape(x.shape), Shape(y.shape), adj_x, adj_y, broadcasts)
         if Tout is not None:
             x, y = x.astype(numpy_dtype(Tout)), y.astype(numpy_dtype(Tout))
-        return _product(x.conj().mT if adj_x else x, y.conj().mT if adj_y else y)
+        return product(x.conj().mT if adj_x else x, y.conj().mT if adj_y else y)
 
     return evaluate
 
@@ -84,7 +81,7 @@ def _matmul_on_block(
         return None
 
     def multiply(left: Array, right: Array) -> Tensor:
-        return _product(left.mT if transpose_a else left, right.mT if transpose_b else right)
+        return product(left.mT if transpose_a else left, right.mT if transpose_b else right)
 
     if not isinstance(b, Column):
         return on_stacks(a, lambda stack: multiply(stack, b))

@@ -11,6 +11,7 @@ from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.views import first_of, frame_of, side_by_side
 from graphdsl.executor.kernels.math.axes import along_last_axes
+from graphdsl.executor.kernels.math.products import product
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.errors import FailedPreconditionError, InvalidArgumentError
 from graphdsl.ops_defs.families.math.linalg import (
@@ -108,9 +109,11 @@ def _contracted(inputs: Sequence[Array], terms: list[list[Label]], output: list[
         batch = [label for label in distinct if label in shared]
         inner = [label for label in shared if label not in batch]
         rows, columns = ([a for a in distinct if a in term and a not in batch] for term in terms)
-        product = _grouped(x, left, batch, rows, inner) @ _grouped(y, right, batch, inner, columns)
+        sums = product(
+            _grouped(x, left, batch, rows, inner), _grouped(y, right, batch, inner, columns)
+        )
         sizes = dict(zip(left + right, x.shape + y.shape, strict=True))
-        result = product.reshape((*product.shape[:-2], *[sizes[a] for a in rows + columns]))
+        result = sums.reshape((*sums.shape[:-2], *[sizes[a] for a in rows + columns]))
         result = result.transpose([(batch + rows + columns).index(label) for label in distinct])
     if len(distinct) == len(output):
         return result
