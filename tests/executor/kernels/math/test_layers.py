@@ -55,10 +55,10 @@ def test_runs_on_blocks(ops, heights):
     assert_runs_on_blocks(ops, body, rows, [np.float32(SQUARE) + shift for shift in range(3)])
 
 
-@pytest.mark.parametrize("rows", [62, 150])
+@pytest.mark.parametrize("rows", [62, 100])
 def test_many_rows_times_a_small_matrix(ops, rows):
     rng = np.random.default_rng(0)
-    x, y = rng.integers(0, 9, (2, 1, rows, 130)), rng.integers(0, 9, (3, 130, 130))
+    x, y = rng.integers(0, 9, (2, 1, rows, 64)), rng.integers(0, 9, (3, 64, 260))
     assert_gives("BatchMatMulV2", [x.astype("f4"), y.astype("f4")], x @ y)
-    frames, weights = rng.random((3, rows, 130), "f4"), rng.random((130, 130), "f4")
+    frames, weights = rng.random((3, rows, 64), "f4"), rng.random((64, 260), "f4")
     assert_runs_on_blocks(ops, lambda each: ops.math.matmul(each, weights), list(frames))
