@@ -73,7 +73,8 @@ class DType(Generic[T]):
             return np.dtype(self._code)
         import ml_dtypes  # only programs that use it wait for it
 
-        return np.dtype(ml_dtypes.bfloat16)
+        found: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return found
 
     @property
     def is_integer(self) -> bool:
@@ -186,7 +187,7 @@ def float_info(dtype: np.dtype[Any]) -> np.finfo[Any]:
         return np.finfo(dtype)
     import ml_dtypes
 
-    return ml_dtypes.finfo(dtype)
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
 def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:

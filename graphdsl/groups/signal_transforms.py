@@ -11,6 +11,7 @@ from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import SignalBuilders
 from graphdsl.groups.signal_axes import Size, at_least_zero, fitted, size_of
 from graphdsl.groups.signal_weights import SignalWeights
+from graphdsl.ops_defs.dtypes import INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.math.complex_numbers import complex_of, real_of
 
@@ -64,9 +65,10 @@ class SignalTransforms(SignalWeights, SignalBuilders):
     def _shifted(self, x: Signal, axes: int | Sequence[int] | None, sign: int) -> Operand[Any]:
         with self.scope.builder.transaction():
             ops, x = self._inner, self._signal(x, "x")
-            every = ops.range(ops.rank(x))
-            chosen = every if axes is None else ops.reshape(ops.constant(axes), [-1]) % ops.rank(x)
-            return self._ops.roll(x, ops.gather(ops.shape(x), chosen) // 2 * sign, chosen)
+            listed = [axes] if isinstance(axes, int) else list(axes or ())
+            chosen = ops.range(ops.rank(x)) if axes is None else ops.constant(listed, INT32)
+            sizes = ops.gather(ops.shape(x), chosen % ops.rank(x))
+            return self._ops.roll(x, sizes // 2 * sign, chosen)
 
     def fftshift(self, x: Signal, axes: int | Sequence[int] | None = None) -> Operand[Any]:
         """Moves the frequency 0 to the middle of these axes, or of all."""

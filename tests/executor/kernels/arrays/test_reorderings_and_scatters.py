@@ -5,7 +5,7 @@ import pytest
 
 import graphdsl as gd
 from tests.executor.kernels.math.support import assert_gives, assert_refuses
-from tests.support import add, assert_runs_on_blocks
+from tests.support import add, assert_runs_on_blocks, elements
 
 GRID = [[1, 2, 3], [4, 5, 6]]
 TWICE = [[1], [1]]
@@ -111,17 +111,41 @@ def test_runs_on_blocks(ops, name, lengths, entries):
     assert_runs_on_blocks(ops, lambda x, n: BODIES[name](ops, x, n), matrices, [0, 1, 1, 0])
 
 
-@pytest.mark.parametrize(
-    ("op", "inputs"),
-    [
-        ("ScatterNd", lambda n: ([[n]], [1], [2])),
-        ("TensorScatterAdd", lambda n: ([0, 0], [[n]], [1])),
-        ("UnsortedSegmentSum", lambda n: ([1], [n], 2)),
-        ("InvertPermutation", lambda n: ([n, 0],)),
-    ],
-)
-def test_a_bad_index_does_not_reach_the_next_element(ops, op, inputs):
-    dataset = ops.data.from_tensor_slices([1, 1, 2, 1]).map(
-        lambda n: add(ops, op, *inputs(n)).output
-    )
-    assert len(list(dataset.ignore_errors())) == 3
+# Each takes a matrix of three columns, a vector with an entry for each row, and a number.
+MAY_FAIL = {
+    "Roll": lambda x, v, n: ([x, n, 0], {}),
+    "MirrorPad": lambda x, v, n: ([x, [[n, 0], [1, 0]]], {"mode": "REFLECT"}),
+    "ReverseSequence": lambda x, v, n: ([x, v], {"seq_dim": 1}),
+    "ScatterNd": lambda x, v, n: ([v[:, None], x, [n, 3]], {}),
+    "TensorScatterAdd": lambda x, v, n: ([x, v[:, None], x], {}),
+    "TensorScatterMax": lambda x, v, n: ([x, v[:, None], x], {"bad_indices_policy": "IGNORE"}),
+    "DynamicPartition": lambda x, v, n: ([x, v], {"num_partitions": 2}),
+    "DynamicStitch": lambda x, v, n: ([[v], [x]], {}),
+    "UniqueWithCountsV2": lambda x, v, n: ([x[:, :1], [0]], {}),
+    "ListDiff": lambda x, v, n: ([x[:, 0], v], {}),
+    "InvertPermutation": lambda x, v, n: ([v], {}),
+    "UnravelIndex": lambda x, v, n: ([v, [1, 2]], {}),
+    "BroadcastArgs": lambda x, v, n: ([v, [n]], {}),
+    "MatrixDiagPartV3": lambda x, v, n: ([x, -1, 0], {}),
+    "SegmentMean": lambda x, v, n: ([x, v], {}),
+    "UnsortedSegmentMax": lambda x, v, n: ([x, v, n], {}),
+    "Bincount": lambda x, v, n: ([v, n, x[:, 0]], {}),
+}
+
+
+@pytest.mark.parametrize("op", MAY_FAIL)
+@pytest.mark.parametrize("shortest", [0, 2])
+def test_bad_and_empty_elements_do_not_disturb_their_block(ops, op, shortest):
+    def body(x, v, n, length):
+        inputs, attrs = MAY_FAIL[op](x[:length], v[:length], n)
+        return tuple(add(ops, op, *inputs, **attrs).outputs)
+
+    rng, count = np.random.default_rng(1), 40
+    columns = [
+        rng.choice(np.int32([-1, 0, 1, 2]), (count, *dims), p=[0.05, 0.4, 0.35, 0.2])
+        for dims in [(2, 3), (2,), ()]
+    ]
+    lengths = rng.integers(shortest, 3, count, np.int32)
+    found = elements(ops.data.from_tensor_slices((*columns, lengths)).map(body).handle)
+    assert len(found) == count
+    assert set(map(str, found)) != {"INVALID_ARGUMENT"}
