@@ -14,7 +14,6 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Element
 from graphdsl.executor.kernels.optionals import Optional
 from graphdsl.executor.pipeline.declared_types import Declared
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS
 from graphdsl.executor.pipeline.progress import Pass
 from graphdsl.executor.pipeline.stages import as_stage
 from graphdsl.executor.plan.functions import Routine
@@ -22,6 +21,7 @@ from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.queues.waiting import acquire_in_time
 from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
 from graphdsl.executor.resources import Resource, resource_key, string_handle
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.iterators import check_shard
 from graphdsl.ops_defs.ir import Site

@@ -15,8 +15,12 @@ from graphdsl.executor.draws import drawing_from
 from graphdsl.executor.pipeline.feed_draws import FeedDraws, Overlap
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.profiling import current_recorder
-from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS as INTERRUPTIONS
-from graphdsl.executor.scheduling.deadlines import check_deadline, expect_changeable, on_fresh_stack
+from graphdsl.executor.scheduling.deadlines import (
+    INTERRUPTIONS,
+    check_deadline,
+    expect_changeable,
+    on_fresh_stack,
+)
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.tensors import Tensor
 

@@ -17,10 +17,10 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
+from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import State
 from graphdsl.executor.scheduling import deadlines
-from graphdsl.executor.scheduling.deadlines import Lifetime
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, Lifetime
 from graphdsl.executor.scheduling.forking import no_fork
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.ops_defs import errors

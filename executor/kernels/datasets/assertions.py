@@ -10,7 +10,8 @@ import attrs
 from graphdsl.executor.blocks.columns import Block, Element
 from graphdsl.executor.kernels.datasets.hints import PassOn
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec.graphs import decode_attr
 from graphdsl.ops_defs.codec.text import parse_text

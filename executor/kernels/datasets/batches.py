@@ -21,11 +21,13 @@ from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.datasets.maps import Map
 from graphdsl.executor.kernels.datasets.sources import Indexed
 from graphdsl.executor.kernels.datasets.windows import Window
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.executor.registry import Kernel, block_rule
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size

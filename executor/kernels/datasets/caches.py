@@ -17,14 +17,16 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.draws import current_streams, positions_of, redrawing
 from graphdsl.executor.kernels.datasets.cache_files import SUFFIX, CacheReader, CacheWriter, Maker
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.feeds import Feed, Mark
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.pipeline.state import to_plain
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.provenance.recipes import Recipe
 from graphdsl.executor.registry import kernel
 from graphdsl.executor.resources import Resource
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.filesystem import files

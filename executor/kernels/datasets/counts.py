@@ -12,10 +12,12 @@ from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.arrays.views import numbers_of
 from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.feed_draws import Overlap
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.registry import Kernel, block_rule
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
 from graphdsl.ops_defs.strings import Offsets

@@ -15,7 +15,8 @@ from graphdsl.executor.kernels.parsing.examples import feature_specs, section_ou
 from graphdsl.executor.kernels.parsing.layouts import OneCall
 from graphdsl.executor.origins import Origins
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import ElementCursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import ElementCursor, Stage, as_stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.ops_defs import errors, tensors
 from graphdsl.ops_defs.families.datasets.examples import order_by_key

@@ -25,7 +25,8 @@ from graphdsl.executor.kernels.datasets.sheet_cursor import SheetRows
 from graphdsl.executor.kernels.files import listed_paths
 from graphdsl.executor.kernels.parsing.csv import csv_columns
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import kernel
 from graphdsl.ops_defs import errors

@@ -8,11 +8,12 @@ from typing import Any
 from graphdsl.executor.blocks.block_sizing import Pace
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.pipeline.declared_types import Declared
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.executor.registry import Waits, kernel
-from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED

@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Element
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS
-from graphdsl.executor.pipeline.stages import ElementCursor, Stage, State, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import ElementCursor, Stage, State
 from graphdsl.executor.plan.functions import Closure, Routine
-from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.tensors import Tensor
 

@@ -12,10 +12,12 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import detached_block
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.kernels.datasets.windows import Window
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.map_runner import MapRunner
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.grouping import check_window_size
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED

@@ -6,14 +6,8 @@ import attrs
 
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import (
-    Cursor,
-    Stage,
-    State,
-    as_stage,
-    dataset_kernel,
-    passing,
-)
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, passing
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.hints import check_threads
 from graphdsl.ops_defs.tensors import Tensor, scalar

@@ -14,10 +14,10 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.pipeline.feed_draws import Overlap
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
+from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.plan.functions import Closure
-from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.tensors import Tensor, describe
 

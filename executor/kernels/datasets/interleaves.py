@@ -16,7 +16,8 @@ from graphdsl.executor.kernels.datasets.interleave_cursor import (
 )
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Datasets, flattened
-from graphdsl.executor.pipeline.stages import Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Stage, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors

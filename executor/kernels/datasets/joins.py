@@ -12,11 +12,12 @@ import numpy as np
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
 from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, feeds_side_by_side
+from graphdsl.executor.pipeline.feeds import Feed, feeds_side_by_side
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.registry import Kernel, block_rule
-from graphdsl.executor.scheduling.deadlines import expect_changeable
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, expect_changeable
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED

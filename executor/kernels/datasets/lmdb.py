@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import Position
 from graphdsl.executor.kernels.files import listed_paths
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.readers.lmdb import Entries
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.strings import Strings

@@ -22,7 +22,8 @@ from graphdsl.executor.pipeline.inner_datasets import (
     runs_at_once,
 )
 from graphdsl.executor.pipeline.map_runner import MapRunner
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.block_runs import survivors
 from graphdsl.executor.plan.functions import Closure, Outcome, Routine
 from graphdsl.executor.registry import Kernel, block_rule

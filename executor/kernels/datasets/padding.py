@@ -13,7 +13,8 @@ from graphdsl.executor.blocks.columns import Block, Column, Dense, Element, Jagg
 from graphdsl.executor.blocks.packed_columns import SparseColumn
 from graphdsl.executor.kernels.datasets.batches import Batch
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size

@@ -11,9 +11,11 @@ import numpy as np
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.kernels.datasets.interleave_cursor import dataset_from
 from graphdsl.executor.kernels.datasets.joins import SideBySide, expect_alike
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.races import by_branch, check_ratio, common_count
 from graphdsl.ops_defs.tensors import Tensor, scalar

@@ -10,8 +10,10 @@ import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Element
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.stages import Cursor, ElementCursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, ElementCursor, Stage, as_stage
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.datasets.components import component_name

@@ -16,9 +16,10 @@ from graphdsl.executor.blocks.compaction import (
     separated,
 )
 from graphdsl.executor.blocks.picks import Picks, joined_later
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed, Mark
+from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import Cursor, State
 from graphdsl.executor.random import Positions, RandomStream
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 
 _NO_POSITIONS: Positions = np.empty(0, np.int64)

@@ -13,7 +13,8 @@ from graphdsl.executor.kernels.datasets.counts import Repeat
 from graphdsl.executor.kernels.datasets.shuffle_buffers import ShuffleByElement, ShuffleByRounds
 from graphdsl.executor.pipeline.epochs import Epochs
 from graphdsl.executor.pipeline.feeds import Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.random import Positions, RandomStream
 from graphdsl.executor.registry import kernel
 from graphdsl.executor.resources import Resource

@@ -14,7 +14,8 @@ from graphdsl.executor.kernels.arrays.fills import ranges_of
 from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.declared_types import Declared
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets
-from graphdsl.executor.pipeline.stages import Cursor, Stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.tuning import Tuning

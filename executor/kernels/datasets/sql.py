@@ -16,7 +16,8 @@ import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import Pace
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
 from graphdsl.ops_defs import errors

@@ -12,9 +12,11 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.kernels.datasets.maps import Applying, Predicate, verdicts
 from graphdsl.executor.native.key_index import IntIndex, StringIndex
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.functions import Routine
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.subsets import (
     SHARD_HINT,

@@ -12,11 +12,13 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.arrays.views import first_of
 from graphdsl.executor.kernels.datasets.sources import Indexed
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
-from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.executor.pipeline.state import Saveable
 from graphdsl.executor.registry import Kernel, block_rule
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType, from_number
