@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from graphdsl.ops_defs.catalog import declared_ops
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.dtypes import VARIANT, DType
+from graphdsl.ops_defs.families.datasets.shares import UNCOMPARED
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Constant, Function, FunctionRef, Node, node_name
 from graphdsl.ops_defs.strings import Strings
@@ -25,6 +26,7 @@ _IGNORED_ATTRS = (
     "output_shapes",
     "container",
     "_graphdsl_threads",
+    *UNCOMPARED,
 )
 # The attrs of ours that there were at version 1 of the iterator state.
 _FIRST_ATTRS = frozenset(

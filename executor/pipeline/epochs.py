@@ -4,51 +4,101 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.random import RandomStream, SeedGenerator
 from graphdsl.ops_defs.catalog import ops_with
 from graphdsl.ops_defs.tensors import Tensor, scalar
-from graphdsl.ops_defs.traits import Repeats
+from graphdsl.ops_defs.traits import Caches, Repeats
 
 # What an epoch sets aside for a stage that it may pass over many times.
 _PASSES_PER_EPOCH = 1 << 32
 
 
 class Epochs:
-    """The seeds of a dataset, and how many passes have drawn from them."""
+    """The seeds of a dataset, and how many passes have drawn from them.
 
-    def __init__(self, seeds: Sequence[Tensor], differ: bool) -> None:
-        seed, seed2 = [scalar(each, "a seed") for each in seeds] or (0, 0)
+    Attributes:
+        stated: the seeds that are the op's inputs, which are the same in all shares.
+        deal: the number by which the next pass deals files to the shares. It is None after a state
+            of version 1, which knew no deals.
+    """
+
+    def __init__(self, seeds: Sequence[Tensor], differ: bool, own: Sequence[int] = ()) -> None:
+        """`own` are seeds that take the place of the stated ones."""
+        seed, seed2 = self.stated = [scalar(each, "a seed") for each in seeds] or [0, 0]
+        self.is_unseeded = not own and not any(self.stated)
+        self.is_fixed = not differ and any(self.stated)
+        seed, seed2 = own or self.stated
         self.generator = SeedGenerator.seeded(seed, seed2, differ)
-        self.is_fixed = not differ and (seed, seed2) != (0, 0)
+        self.deal: int | None = 0
         self._lock = threading.Lock()
 
-    def next_stream(self) -> RandomStream:
+    def next_pass(self) -> tuple[RandomStream, int | None]:
+        """Its stream and its deal."""
         with self._lock:
-            return self.generator.next_stream()
+            deal = self.deal
+            self.deal = None if deal is None else deal + 1
+            return self.generator.next_stream(), deal
 
     def as_shared(self) -> list[Epochs]:
         return [] if self.is_fixed else [self]
 
-    def get_state(self) -> list[int]:
-        return [self.generator.seed, self.generator.seed2, self.generator.epoch]
+    def get_state(self) -> list[int | None]:
+        return [self.generator.seed, self.generator.seed2, self.generator.epoch, self.deal]
 
     def set_state(self, state: Any) -> None:
-        self.generator.seed, self.generator.seed2, self.generator.epoch = state
+        self.generator.seed, self.generator.seed2, self.generator.epoch, *rest = state
+        [self.deal] = rest or [None]
+
+
+def epochs_of(stage: Stage) -> list[Epochs]:
+    """Those of a stage and of all that it reads."""
+    return [each for each in stage.shared if isinstance(each, Epochs)]
+
+
+def begin_epoch(dataset: Stage) -> None:
+    """Makes the shares agree on the next deal, however far each has read into a repeat."""
+    for each in epochs_of(dataset):
+        if each.deal is not None:
+            each.deal += -each.deal % _PASSES_PER_EPOCH
 
 
 def go_to_epoch(dataset: Stage, epoch: int) -> None:
-    """A stage that is read once in each epoch gets the order that it would have after as many."""
+    """A stage that is read once in each epoch gets the order that it would have after as many.
+
+    One before a cache is read in the first epoch alone, so a copy fills its cache with that order.
+    """
+    stages = list(_uncached(dataset))
+    drawing = {each for stage in stages for routine in stage.routines for each in routine.draws}
     for source in dataset.draws:
-        source.epoch = epoch
-    stages = list(dataset.upstream())
-    read_again = {each for stage in stages for each in _read_again_by(stage)}
-    for each in dataset.shared:
-        if isinstance(each, Epochs):
-            each.generator.epoch = epoch * (_PASSES_PER_EPOCH if each in read_again else 1)
+        source.epoch = epoch if source in drawing else 0
+    read_again = {each for stage in dataset.upstream() for each in _read_again_by(stage)}
+    uncached = {each for stage in stages for each in _own_epochs(stage)}
+    for each in epochs_of(dataset):
+        reached = epoch if each in uncached else 0
+        each.generator.epoch = reached * (_PASSES_PER_EPOCH if each in read_again else 1)
+        each.deal = reached * _PASSES_PER_EPOCH
+
+
+def _uncached(dataset: Stage) -> Iterator[Stage]:
+    pending, seen = [dataset], {dataset}
+    for stage in pending:
+        yield stage
+        if stage.site.node.op not in ops_with(Caches):
+            pending += set(stage.sources) - seen
+            seen.update(stage.sources)
+
+
+def _own_epochs(stage: Stage) -> set[Epochs]:
+    return set(epochs_of(stage)).difference(*(source.shared for source in stage.sources))
+
+
+def unseeded_epochs(stage: Stage) -> list[Epochs]:
+    """Those of the stage itself that took their seeds from the system."""
+    return [each for each in _own_epochs(stage) if each.is_unseeded]
 
 
 def _read_again_by(stage: Stage) -> list[object]:

@@ -11,6 +11,7 @@ from typing import Any
 from graphdsl.checker.report import name_of
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.initializers import initializers_for
+from graphdsl.executor.pipeline.cycles import restore_cycles, saved_cycles
 from graphdsl.executor.pipeline.progress import Pass
 from graphdsl.executor.pipeline.stages import Stage, as_stage
 from graphdsl.executor.pipeline.state import from_plain, to_plain
@@ -58,6 +59,7 @@ class Elements(Pass):
             "callbacks": dict(self._callbacks),
             "files": [[each.path, each.size, each.digest] for each in stamps],
             "stages": stages,
+            **saved_cycles(self._stage),
         }
         return {**state, "checksum": checksum_of(state)}
 
@@ -76,6 +78,7 @@ class Elements(Pass):
             if state["version"] > 1:
                 self._expect_own_callbacks(state["callbacks"])
                 _expect_same_files(state["files"])
+            restore_cycles(self._stage, state)
             self._go_to(from_plain(state["stages"]))
         except errors.OpError:
             raise
@@ -137,6 +140,7 @@ def checksum_of(state: Mapping[str, Any]) -> str:
     covered = state.get("stages")
     if state["version"] > 1:
         covered = [covered, state.get("callbacks"), state.get("files")]
+        covered += [state["cycles"]] if "cycles" in state else []
     text = json.dumps(covered, sort_keys=True, default=repr)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -15,6 +15,8 @@ from dask.system import CPU_COUNT
 from graphdsl.checker.report import check
 from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
+from graphdsl.data.sharding.shares import share_of
+from graphdsl.data.sharding.wishes import Split
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, DatasetType
 
@@ -32,7 +34,7 @@ class Shard(NamedTuple):
 
     def build(self) -> Dataset:
         dataset: Dataset = pickle.loads(self.pipeline)
-        return dataset.auto_shard(self.shards, self.number)
+        return share_of(dataset, Split(self.shards, self.number, is_of_one_copy=True))
 
 
 class Job:

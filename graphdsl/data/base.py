@@ -13,8 +13,9 @@ from graphdsl.building.tracing import caller_scope
 from graphdsl.data import elements
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.iterators import DatasetIterator
+from graphdsl.data.seeds import system_seeds
 from graphdsl.dense_ops.ops import DenseOps, ops_of
-from graphdsl.executor.pipeline.epochs import go_to_epoch
+from graphdsl.executor.pipeline.epochs import begin_epoch, go_to_epoch
 from graphdsl.executor.pipeline.explain import explain_stages, profile_pass
 from graphdsl.executor.pipeline.iteration import make_stages
 from graphdsl.executor.pipeline.stages import Stage
@@ -63,6 +64,7 @@ class DatasetBase(CompositeOperand):
         self._sources: Sequence[DatasetBase] = ()
         # Its stage is made once, since that holds the epoch and what a cache has seen.
         self._stages: dict[Tuning, Stage] = {}
+        system_seeds(self.graph).draw_for_new_nodes(self.graph)
 
     @property
     def graph(self) -> Graph:
@@ -157,6 +159,7 @@ class DatasetBase(CompositeOperand):
 
     def __iter__(self) -> DatasetIterator:
         """The next epoch, as numpy values."""
+        begin_epoch(self._stage())
         flat = self if elements.is_dense(self.element_spec) else self._decoded()
         pack = elements.value_packer(self.element_spec)
         return DatasetIterator(flat._stage(), self.graph, self.handle.name, pack)
@@ -186,9 +189,24 @@ class DatasetBase(CompositeOperand):
         feeds = {each.handle.name: each._stages[self._tuning] for each in made}
         names = [each.handle.name for each in missing]
         stages = make_stages(self.scope.builder.session(self._tuning), names, feeds)
+        system_seeds(self.graph).apply(stages[0], list(feeds.values()))
         for dataset, stage in zip(missing, stages, strict=True):
             dataset._stages.setdefault(self._tuning, stage)
         return self._stages[self._tuning]
+
+    def _get_epochs(self) -> list[Any] | None:
+        """What a copy needs to go on as this would. None if no stage of it has been made."""
+        if not self._lineage()[0]:
+            return None
+        stage = self._stage()
+        return [[each.get_state() for each in stage.shared], [each.epoch for each in stage.draws]]
+
+    def _set_epochs(self, epochs: list[Any] | None) -> None:
+        if epochs is not None:
+            for shared, state in zip(self._stage().shared, epochs[0], strict=True):
+                shared.set_state(state)
+            for source, epoch in zip(self._stage().draws, epochs[1], strict=True):
+                source.epoch = epoch
 
     def _expect_top_level(self) -> None:
         builder = self.scope.builder

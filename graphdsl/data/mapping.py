@@ -272,7 +272,7 @@ class Applying(Combining[ElementT]):
     ) -> Any:
         """Like `flat_map`, taking `block_length` elements in turn from `cycle_length` datasets.
 
-        Without `cycle_length` the order depends on the number of cores, as it does in tf.data.
+        `cycle_length` is 8 by default on every machine, where tf.data counts the cores.
         """
         function = self._function("interleave", map_func, expect_dataset)
         lengths = (

@@ -1,4 +1,4 @@
-"""A dataset pickles as its pruned graph, with the epoch that it has reached."""
+"""A dataset pickles as its pruned graph, with its seeds and the epoch that it has reached."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 from graphdsl.building.scope import Scope
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.dataset import Dataset
+from graphdsl.data.seeds import SeedPair, system_seeds
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.feeds import Mark
@@ -29,18 +30,23 @@ def reduce_dataset(dataset: DatasetBase) -> tuple[Any, ...]:
             raise error.at(node.name, node.source)
     if initializers:
         graph.add(Node(INIT_OP, "NoOp", tuple(f"^{each}" for each in initializers)))
-    epochs = None
-    if dataset._lineage()[0]:  # some stage of it has been made, and may have begun an epoch
-        epochs = to_plain(Mark({}, [each.get_state() for each in dataset._stage().shared]))
-    return _restore, (graph, name, dataset.element_spec, dataset._tuning, epochs)
+    states = dataset._get_epochs()
+    epochs = None if states is None else to_plain(Mark({}, states))
+    drawn = system_seeds(dataset.graph).by_name
+    seeds = {node.name: drawn[node.name] for node in graph.nodes if node.name in drawn}
+    return _restore, (graph, name, dataset.element_spec, dataset._tuning, seeds, epochs)
 
 
 def _restore(
-    graph: Graph, name: str, element_spec: Any, tuning: Tuning, epochs: list[Any] | None
+    graph: Graph,
+    name: str,
+    element_spec: Any,
+    tuning: Tuning,
+    seeds: dict[str, SeedPair],
+    epochs: list[Any] | None,
 ) -> Dataset:
+    system_seeds(graph).by_name.update(seeds)
     dataset = Dataset(DenseOps(Scope(graph)).operand(name), element_spec)
     dataset._tuning = tuning
-    if epochs is not None:
-        for shared, state in zip(dataset._stage().shared, from_plain(epochs).shared, strict=True):
-            shared.set_state(state)
+    dataset._set_epochs(None if epochs is None else from_plain(epochs).shared)
     return dataset

@@ -94,6 +94,7 @@ class GeneratorPass(Saveable):
 
     def __init__(self, given: int = 0) -> None:
         self.given = given
+        self.share: dict[str, int] = {}  # the keywords of a generator that takes its share
         self.running: Iterator[Any] | None = None
 
     def to_state(self) -> int:
@@ -104,8 +105,11 @@ class GeneratorPass(Saveable):
         return cls(state)
 
 
-def begin_pass() -> list[GeneratorPass]:
-    return [GeneratorPass()]
+def begin_pass(share: Any = None) -> list[GeneratorPass]:
+    begun = GeneratorPass()
+    if share is not None:
+        begun.share = {"num_shards": int(share[0]), "index": int(share[1])}
+    return [begun]
 
 
 class GeneratorCallback(Callback):
@@ -115,7 +119,9 @@ class GeneratorCallback(Callback):
 
     def __call__(self, current: GeneratorPass, *arguments: Any) -> list[Tensor]:
         if current.running is None:
-            current.running = islice(self.function(*arguments), current.given, None)
+            current.running = islice(
+                self.function(*arguments, **current.share), current.given, None
+            )
         for element in current.running:
             current.given += 1
             return self.checked(element)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import secrets
 from typing import Any, Self, TypeAlias
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
 from graphdsl.data.base import DatasetBase, all_or_nothing, whole_number
-from graphdsl.data.sharding.copies import Link, Workshop
-from graphdsl.data.sharding.rewrite import Rewrite
+from graphdsl.data.sharding.shares import expect_no_share, share_of
+from graphdsl.data.sharding.wishes import Split
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.dtypes import TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -56,6 +57,7 @@ class Selecting(DatasetBase):
         Unlike `shard`, it splits near the source, so that no shard does the work of another: by
         file, or by record if there are fewer files than shards. A shard starts at the first epoch,
         and fills its own batches, shuffle buffers and caches. A sole shard is the dataset itself.
+        A pipeline that cannot be split safely is refused, and so is one that is a share already.
 
         Args:
             by_record: splits by record however many files there are. Every shard then reads all
@@ -64,15 +66,9 @@ class Selecting(DatasetBase):
         shards, own = whole_number(num_shards, "num_shards", 1), whole_number(index, "index", 0)
         check_shard(shards, own)
         self._expect_top_level()
-        if shards == 1:
-            return self
-        name, builder = self.handle.name, self.scope.builder
-        top = builder.inference.top([builder.inference.wiring.top.edge(name).source])
-        whole = Link(Workshop(builder, builder.session(self._tuning), top), name)
-        handle = self._ops.operand(Rewrite(shards, own, by_record).shard_of(whole))
-        shard = type(self)(handle, self.element_spec)
-        shard._tuning = self._tuning
-        return shard
+        if shards > 1:
+            expect_no_share(self, "call auto_shard once, with the number of all ranks and workers")
+        return share_of(self, Split(shards, own, by_record, salt=secrets.randbits(63)))
 
     @all_or_nothing
     def shuffle(
@@ -135,4 +131,5 @@ class Selecting(DatasetBase):
             raise InvalidArgumentError(f"options must be a graphdsl.Tuning, but is {options!r:.80}")
         dataset = type(self)(self.handle, self.element_spec)
         dataset._tuning, dataset._sources = options, self._sources
+        dataset._set_epochs(self._get_epochs())
         return dataset

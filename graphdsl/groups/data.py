@@ -17,6 +17,7 @@ from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.rebatching import row_count
+from graphdsl.ops_defs.families.datasets.shares import REPEATABLE, TAKES_SHARE
 from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
 
 
@@ -86,28 +87,45 @@ class DataOps(FileSources):
         generator: Callable[..., Iterable[Any]],
         output_signature: Any,
         args: Sequence[Any] = (),
+        *,
+        repeatable: bool = False,
+        takes_share: bool = False,
     ) -> Dataset:
         """What `generator(*args)` yields, checked against the specs of `output_signature`.
 
         Each epoch calls it anew, with `args` as numpy values. A resume runs it up to its position.
+        It can be split over ranks or workers only with one of these two options.
+
+        Args:
+            repeatable: promises that it yields the same elements in the same order in every
+                process. Each shard then runs all of it, and keeps its own turns.
+            takes_share: calls it with the keywords `num_shards` and `index` too. It must yield
+                only that share.
         """
         ops, signature = self._inner, elements.checked_specs(output_signature, "output_signature")
         callback = python.GeneratorCallback(generator, signature)
         arguments, running = [as_symbolic(ops, each) for each in args], TensorSpec(VARIANT)
 
-        def begin() -> Any:
-            return python.call(ops, python.begin_pass, [], running)
+        whole = [ops.constant([1, 0], INT64)] if takes_share else []
+
+        def begin(*share: Operand[Any]) -> Any:
+            return python.call(ops, python.begin_pass, share, running)
 
         def advance(current: Operand[Any]) -> Any:
             return python.call(ops, callback, [current, *arguments], signature)
 
         functions = {
-            "init_func": ElementFunction(self.scope, "generator", begin, ()),
+            "init_func": ElementFunction(
+                self.scope, "generator", begin, elements.specs_of(tuple(whole))
+            ),
             "next_func": ElementFunction(self.scope, "generator", advance, (running,)),
             "finalize_func": ElementFunction(self.scope, "generator", lambda _: 0, (running,)),
         }
-        attrs = {name: each.reference for name, each in functions.items()}
-        captured = [each.captured for each in functions.values()]
+        attrs: dict[str, Any] = {name: each.reference for name, each in functions.items()}
+        attrs |= {
+            name: True for name, on in [(REPEATABLE, repeatable), (TAKES_SHARE, takes_share)] if on
+        }
+        captured = [whole, functions["next_func"].captured, []]
         added = self._add("GeneratorDataset", captured, attrs | elements.element_attrs(signature))
         return Dataset(added.output, signature)
 

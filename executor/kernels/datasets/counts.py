@@ -11,6 +11,7 @@ from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Repeated
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.arrays.views import numbers_of
 from graphdsl.executor.kernels.math.axes import element_shape
+from graphdsl.executor.pipeline.epochs import epochs_of
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
@@ -19,9 +20,13 @@ from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.catalog import names_with
 from graphdsl.ops_defs.families.datasets.counts import count_after_skip, count_repeated, count_taken
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Tensor, scalar
+from graphdsl.ops_defs.traits import PassesOn, Shuffles
+
+_PLAIN_SHUFFLES = names_with(Shuffles, PassesOn)
 
 
 @attrs.define
@@ -93,10 +98,15 @@ class Repeat(Cursor):
     is_pass_empty: bool = True
     _given: int = 0  # by this pass; -1 if that is not known, or it met an error
     _pass_length: int = 0  # of the last pass
+    opens_a_spare: bool = False
 
     @classmethod
     def over(cls, source: Stage, passes: int) -> Repeat:
-        return cls(Feed(source, is_empty=not passes, overlap=Overlap.FOLLOWS), passes)
+        # After its last pass tf.data opens one more, which takes an order from each shuffle. But
+        # it drops a repeat of one pass, and joins one with a shuffle right before it.
+        spare = passes > 1 and source.site.node.op not in _PLAIN_SHUFFLES
+        feed = Feed(source, is_empty=not passes, overlap=Overlap.FOLLOWS)
+        return cls(feed, passes, opens_a_spare=spare)
 
     def read(self, limit: int) -> Block:
         while self.passes_left:
@@ -109,6 +119,8 @@ class Repeat(Cursor):
             self._pass_length = given
             # Repeating nothing for ever would never return.
             if self.passes_left == 1 or (self.passes_left < 0 and self.is_pass_empty):
+                if self.opens_a_spare and _counts_as_tf_data(self.source.stage):
+                    Feed(self.source.stage, overlap=Overlap.FOLLOWS).close()
                 self.passes_left = 0
             else:
                 self.source = Feed(self.source.stage, overlap=Overlap.FOLLOWS)
@@ -134,6 +146,11 @@ class Repeat(Cursor):
     def set_state(self, state: State) -> None:
         super().set_state(state)
         self._given = -1
+
+
+def _counts_as_tf_data(source: Stage) -> bool:
+    """A run that goes on from a state of version 1 keeps the orders that it would have had."""
+    return any(each.deal is not None for each in epochs_of(source))
 
 
 @dataset_kernel("RepeatDataset")

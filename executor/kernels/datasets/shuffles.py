@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.kernels.datasets.counts import Repeat
+from graphdsl.executor.kernels.datasets.dealing import dealt
 from graphdsl.executor.kernels.datasets.shuffle_buffers import ShuffleByElement, ShuffleByRounds
 from graphdsl.executor.pipeline.epochs import Epochs
 from graphdsl.executor.pipeline.feeds import Feed
@@ -40,7 +42,8 @@ def _shuffled(source: Stage, buffer_size: Tensor, epochs: Epochs, passes: int | 
     count = count_repeated(source.cardinality, passes or 1)
 
     def open_pass() -> Cursor:
-        stream, feed = epochs.next_stream(), Feed(source)
+        stream, deal = epochs.next_pass()
+        feed = Feed(dealt(source, epochs.stated, deal))
         return (ShuffleByRounds if feed.is_replayable else ShuffleByElement)(feed, size, stream)
 
     @cache
@@ -65,9 +68,10 @@ def shuffle_dataset(
     buffer_size: Tensor,
     *seeds: Tensor,
     reshuffle_each_iteration: bool = True,
+    _graphdsl_seeds: Sequence[int] = (),
 ) -> Stage:
     numbers = seeds[:2] if len(seeds) > 1 else ()  # the second form has only a generator
-    epochs = Epochs(numbers, reshuffle_each_iteration)
+    epochs = Epochs(numbers, reshuffle_each_iteration, _graphdsl_seeds)
     return _shuffled(as_stage(input_dataset), buffer_size, epochs, None)
 
 
@@ -81,9 +85,10 @@ def shuffle_and_repeat_dataset(
     seed_generator: Tensor = None,
     *,
     reshuffle_each_iteration: bool,
+    _graphdsl_seeds: Sequence[int] = (),
 ) -> Stage:
     check_passes(passes := scalar(count, "count"))
-    epochs = Epochs((seed, seed2), reshuffle_each_iteration)
+    epochs = Epochs((seed, seed2), reshuffle_each_iteration, _graphdsl_seeds)
     return _shuffled(as_stage(input_dataset), buffer_size, epochs, passes)
 
 
@@ -108,6 +113,7 @@ def random_dataset(
     seed_generator: Tensor = None,
     *,
     rerandomize_each_iteration: bool = False,
+    _graphdsl_seeds: Sequence[int] = (),
 ) -> Stage:
-    epochs = Epochs((seed, seed2), rerandomize_each_iteration)
-    return Stage(lambda: Random(epochs.next_stream()), INFINITE, shared=epochs.as_shared())
+    epochs = Epochs((seed, seed2), rerandomize_each_iteration, _graphdsl_seeds)
+    return Stage(lambda: Random(epochs.next_pass()[0]), INFINITE, shared=epochs.as_shared())

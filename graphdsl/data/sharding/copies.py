@@ -16,7 +16,7 @@ from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.session import Session
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED, DatasetType
-from graphdsl.ops_defs.ir import Constant, FunctionRef, Node, node_name
+from graphdsl.ops_defs.ir import Constant, Function, FunctionRef, Node, node_name
 from graphdsl.ops_defs.tensors import Tensor, from_python
 
 
@@ -29,6 +29,7 @@ class Workshop:
         self.instance = instance
         self.function = instance.body.function
         self._added: list[Node] = []
+        self._own_functions: dict[str, str] = {}  # the name of each copy, by that of its original
         self._names = builder.top.names
         if self.function is not None:
             self._names = Names(
@@ -57,10 +58,10 @@ class Workshop:
         stored = Constant.of(from_python(value, dtype))
         return self.add("Const", (), {"value": stored, "dtype": dtype}, like, "output")
 
-    def result(self) -> Link:
-        """The dataset that the function returns."""
+    def result(self, place: int = 0) -> Link:
+        """A tensor that the function returns."""
         assert self.function is not None
-        return Link(self, self.function.returns[self.function.results[0].name])
+        return Link(self, self.function.returns[self.function.results[place].name])
 
     def function_returning(self, tensor: str) -> FunctionRef:
         """A copy of the function, with the new nodes and another result."""
@@ -72,6 +73,43 @@ class Workshop:
             old, name=name, nodes=nodes, returns=returns, stored=b""
         )
         return FunctionRef(name)
+
+    def with_own_draws(self, node: Node) -> Node:
+        """The node with copies of the functions that draw, which then count their own epochs."""
+        graph = self.builder.graph
+        renamed = {
+            function.name: self._own_name(function)
+            for function in graph.functions_of([node])
+            for callees in [graph.functions_of(function.nodes)]
+            if any(each.op in DRAWS for one in (function, *callees) for each in one.nodes)
+        }
+        for name, new in renamed.items():
+            if new not in graph.functions:
+                nodes = [_calling(each, renamed) for each in graph.functions[name].nodes]
+                graph.functions[new] = attrs.evolve(
+                    graph.functions[name], name=new, nodes=nodes, stored=b""
+                )
+        return _calling(node, renamed)
+
+    def _own_name(self, function: Function) -> str:
+        if function.name not in self._own_functions:
+            name = self.builder.function_names.unique(f"{function.name}_shard")
+            self._own_functions[function.name] = name
+        return self._own_functions[function.name]
+
+
+def _calling(node: Node, renamed: Mapping[str, str]) -> Node:
+    def replaced(value: Any) -> Any:
+        if isinstance(value, FunctionRef):
+            return FunctionRef(renamed.get(value.name, value.name))
+        return tuple(map(replaced, value)) if isinstance(value, tuple) else value
+
+    if not renamed.keys() & {node.op, *node.function_names()}:
+        return node
+    node_attrs = {name: replaced(value) for name, value in node.attrs.items()}
+    return Node(
+        node.name, renamed.get(node.op, node.op), node.inputs, node_attrs, node.device, node.source
+    )
 
 
 @attrs.frozen
@@ -160,11 +198,11 @@ class Link:
             return []
         return [callee for site, callee in self.shop.instance.calls if site.node is self.node]
 
-    def inside(self) -> Workshop:
-        """The body of its function `f`."""
+    def inside(self, attr: str = "f") -> Workshop:
+        """The body of its only function."""
         builder = self.shop.builder
         callees = self._callees() or [
-            builder.inference.instance(builder.graph.functions[self.attr("f").name])
+            builder.inference.instance(builder.graph.functions[self.attr(attr).name])
         ]
         return Workshop(builder, self.shop.session, callees[-1])
 
@@ -177,9 +215,9 @@ class Link:
             names[place] = name
         assert self.wired.signature is not None
         [output] = self.wired.signature.op.outputs
-        return self.shop.add(
-            self.node.op, names, {**self.node.attrs, **new_attrs}, self.node, output
-        )
+        node = attrs.evolve(self.node, attrs={**self.node.attrs, **new_attrs})
+        node = self.shop.with_own_draws(node) if self.shop.function is None else node
+        return self.shop.add(node.op, names, node.attrs, self.node, output)
 
     def constant(self, value: Any, dtype: DType[Any]) -> str:
         return self.shop.constant(value, dtype, self.node)

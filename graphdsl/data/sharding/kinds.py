@@ -13,6 +13,11 @@ def _with_any(*kinds: type[traits.Trait]) -> frozenset[str]:
 DATASETS = _with_any(traits.Count)
 SHUFFLES = _with_any(traits.Shuffles)
 RANDOM_SOURCES = _with_any(traits.RandomSource)
+SEEDED = SHUFFLES | RANDOM_SOURCES
+SOURCES = _with_any(traits.Source)
+GENERATORS = _with_any(traits.Generates)
+MAPS = _with_any(traits.Maps)
+SLICES = _with_any(traits.Slices)
 CACHES = _with_any(traits.Caches)
 INTERLEAVES = _with_any(traits.Interleaves)
 EXPANDERS = _with_any(traits.Expands)
@@ -38,10 +43,19 @@ MIXERS = SHUFFLES | _REPEATS | {"GroupByWindowDataset"}
 # A part of their source gives a part of their records.
 SEPARABLE = _ONE_OF_EACH | BATCHES | FILTERS | MIXERS
 
+# What they give depends on which elements are neighbours.
+GROUPING = BATCHES | _with_any(traits.Rebatches) - {"UnbatchDataset"} | {"GroupByWindowDataset"}
+
+# Each component that they give holds the values of the source's component at that place.
+KEEP_COMPONENTS = (
+    _with_any(traits.PassesOn, traits.Drops, traits.Repeats, traits.Rebatches, traits.Batches)
+    - {"MapAndBatchDataset"}
+) | {"Identity"}
+
 _BLIND = _ONE_OF_EACH | _REPEATS | {"ConcatenateDataset"}
 
 # Which elements they give does not depend on the order of their source.
 BLIND_TO_ORDER = _BLIND | FILTERS | INTERLEAVES
 
 # Where an element of their source goes does not depend on its values.
-BLIND_TO_VALUES = _BLIND | BATCHES | _with_any(traits.Slices) | {"ZipDataset", "WindowDataset"}
+BLIND_TO_VALUES = _BLIND | BATCHES | SLICES | {"ZipDataset", "WindowDataset"}

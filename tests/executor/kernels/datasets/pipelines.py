@@ -143,6 +143,9 @@ PIPELINES = SHARED | {
     "matching-files": lambda ops: ops.data.matching_files_dataset("a.*"),
     "lmdb": lambda ops: ops.data.lmdb_dataset(["a.lmdb", "a.lmdb"]),
     "turns": lambda ops: faulty(ops).auto_shard(2, 1),
+    "dealt": lambda ops: (
+        ops.data.range(5).shuffle(5, seed=1).interleave(ops.data.range).repeat(2).auto_shard(2, 0)
+    ),
     "generator": generated,
     "python": lambda ops: numbers(ops).map_python(
         lambda n, rng: n + rng.integers(9), gd.TensorSpec(gd.int64), num_parallel_calls=2, seed=1

@@ -7,6 +7,8 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.data.sharding import kinds
+from graphdsl.data.sharding.shares import share_of
+from graphdsl.data.sharding.wishes import Split
 from graphdsl.ops_defs.catalog import declared_ops
 from tests.records import write_records
 from tests.support import assert_resumes, fails, outcomes, plain
@@ -36,8 +38,17 @@ def mixed(ops, files, **options):
     return listed(ops, files).interleave(lambda name: numbers(ops, name).shuffle(4), **options)
 
 
+def seeded(ops, files):
+    names = ops.data.list_files(files, seed=1)
+    return names.interleave(lambda name: numbers(ops, name).shuffle(4, seed=2))
+
+
 def shards_of(dataset, count, **options):
     return [dataset.auto_shard(count, index, **options) for index in range(count)]
+
+
+def workers_of(dataset, count):
+    return [share_of(dataset, Split(count, index, is_of_one_copy=True)) for index in range(count)]
 
 
 def records_in(*datasets):
@@ -55,19 +66,20 @@ WHOLE = {
     "repeated": lambda ops, files: numbers(ops, files).shuffle(9).repeat(3).batch(4),
     "listed": lambda ops, files: numbers(ops, listed(ops, files)).shuffle(5),
     "interleaved": mixed,
+    "dealt": seeded,
     "parallel": lambda ops, files: mixed(ops, files, num_parallel_calls=-1).batch(4).repeat(2),
-    "taken": lambda ops, files: mixed(ops, files).shuffle(9).prefetch().take(30).batch(4),
-    "endless-taken": lambda ops, files: mixed(ops, files).repeat().batch(5).take(12),
+    "taken": lambda ops, files: seeded(ops, files).shuffle(9, 3).prefetch().take(30).batch(4),
+    "endless-taken": lambda ops, files: seeded(ops, files).repeat().batch(5).take(12),
     "take-all": lambda ops, files: mixed(ops, files).take(-1),
     "cached": lambda ops, files: numbers(ops, files).shuffle(9).cache().repeat(2),
     "asserted": lambda ops, files: numbers(ops, files).assert_cardinality(30).shuffle(3),
-    "enumerated": lambda ops, files: mixed(ops, files).enumerate().map(lambda index, _: index),
-    "unique": lambda ops, files: mixed(ops, files).repeat(2).unique(),
-    "windows": lambda ops, files: mixed(ops, files).window(4).flat_map(lambda each: each.batch(4)),
+    "enumerated": lambda ops, files: seeded(ops, files).enumerate().map(lambda index, _: index),
+    "unique": lambda ops, files: seeded(ops, files).repeat(2).unique(),
+    "windows": lambda ops, files: seeded(ops, files).window(4).flat_map(lambda each: each.batch(4)),
     "rebatched": lambda ops, files: mixed(ops, files).batch(7).unbatch(),
     "one-tensor": lambda ops, _: ops.data.from_tensors(np.arange(30)).unbatch(),
     "captured": lambda ops, _: (lambda inner: ops.data.range(1).flat_map(lambda _: inner))(
-        ops.data.range(30).shuffle(30)
+        ops.data.range(30).shuffle(30, seed=1)
     ),
     "concatenated": lambda ops, files: mixed(ops, files[:2]).concatenate(numbers(ops, files[2])),
     "sampled": lambda ops, files: ops.data.sample_from_datasets([numbers(ops, f) for f in files]),
@@ -75,7 +87,9 @@ WHOLE = {
         lambda number: number % 3, lambda _, window: window.batch(4), 4
     ),
     "python": lambda ops, files: mixed(ops, files).map_python(same, INT, seed=1).batch(4),
-    "generator": lambda ops, _: ops.data.from_generator(range, INT, [30]).shuffle(9),
+    "generator": lambda ops, _: ops.data.from_generator(range, INT, [30], repeatable=True).shuffle(
+        9
+    ),
 }
 
 
@@ -136,14 +150,14 @@ def test_shards_in_turn_give_the_pipelines_own_elements(ops, files, then):
 
 def test_a_shard_maps_only_its_own_records_despite_a_take(ops, files):
     calls = Counter()
-    counted = mixed(ops, files).map_python(lambda x: calls.update([int(x)]) or x, INT)
+    counted = seeded(ops, files).map_python(lambda x: calls.update([int(x)]) or x, INT)
     assert len(records_in(*shards_of(counted.batch(4).take(5), 4))) == 20
     assert list(calls.values()) == [1] * 20
 
 
-def test_a_shard_knows_its_length_and_can_be_sharded_again(ops):
+def test_a_shard_knows_its_length_and_can_be_split_among_workers(ops):
     dataset = ops.data.range(50).batch(4)
-    parts = [part for shard in shards_of(dataset, 2) for part in shards_of(shard, 3)]
+    parts = [part for shard in shards_of(dataset, 2) for part in workers_of(shard, 3)]
     assert (
         [len(each) for each in parts] == [len(list(each)) for each in parts] == [3, 2, 2, 2, 2, 2]
     )
@@ -198,7 +212,7 @@ def test_chance_that_decides_whose_an_element_is_is_refused(ops):
         return number + ops.cast(ops.random.uniform([]) * 0, gd.int64)
 
     dataset = ops.data.range(9).map(noisy)
-    assert records_in(*shards_of(dataset.shuffle(3).take(9), 2)) == list(range(9))
+    assert records_in(*shards_of(dataset.shuffle(3, seed=1).take(9), 2)) == list(range(9))
     assert records_in(*shards_of(dataset.filter(lambda x: x < 5), 2)) == list(range(5))
     for unsound in (
         dataset.filter(lambda x: x < 5).take(3),

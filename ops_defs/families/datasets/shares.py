@@ -1,0 +1,17 @@
+"""The attrs of graphdsl's own that concern the shares of a dataset. TensorFlow ignores them."""
+
+from __future__ import annotations
+
+# `(count, index)`, on each top-level dataset whose elements are the first to be a share.
+SHARE = "_graphdsl_share"
+# Two seeds that a shuffle or a random dataset takes in place of its inputs.
+SEEDS = "_graphdsl_seeds"
+# `(count, index)`, on a shard of files that the shuffle after it deals anew for each pass.
+DEALS = "_graphdsl_deals"
+# On a generator: it gives the same elements in every process.
+REPEATABLE = "_graphdsl_repeatable"
+# On a generator: its first input is `[count, index]`, and it gives only that share.
+TAKES_SHARE = "_graphdsl_takes_share"
+
+# A pipeline's fingerprint leaves these out: its other nodes imply them, or they differ by run.
+UNCOMPARED = (SHARE, SEEDS, DEALS, REPEATABLE)
