@@ -1,5 +1,6 @@
 """What holds for all kinds of cursor."""
 
+import gc
 import importlib
 import inspect
 import pkgutil
@@ -47,6 +48,7 @@ def kinds_of(base):
 def test_the_pipelines_leave_no_kind_out(ops, monkeypatch):
     for module in pkgutil.iter_modules(datasets.__path__, f"{datasets.__name__}."):
         importlib.import_module(module.name)
+    gc.collect()  # attrs replaces a class, and the first one lingers
     kinds = {each for each in kinds_of(Cursor) if each.__module__.startswith("graphdsl.executor.")}
     read = set()
     for kind in (each for each in kinds if "read" in vars(each)):
