@@ -65,6 +65,11 @@ def xlog1py(x: Array, y: Array) -> Tensor:
     return mul_no_nan(np.log1p(y), x)
 
 
+def power(x: Array, y: Array) -> Tensor:
+    """A square, as of a spectrum's magnitudes, is several times faster as a product."""
+    return x * x if not y.ndim and y.dtype.kind == "f" and y == 2 else np.power(x, y)
+
+
 def pow_integers(x: Array, y: Array) -> Tensor:
     if (y < 0).any() and x.size:
         raise InvalidArgumentError("an integer cannot be raised to a negative power; cast it first")

@@ -78,7 +78,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "TruncateDiv": arithmetic.truncate_div,
     "TruncateMod": np.fmod,
     "Mod": np.fmod,
-    "Pow": np.power,
+    "Pow": arithmetic.power,
     "Maximum": np.maximum,
     "Minimum": np.minimum,
     "SquaredDifference": arithmetic.squared_difference,

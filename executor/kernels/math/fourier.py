@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphdsl.executor.kernels.math.axes import along_last_axes
+from graphdsl.executor.native import real_fft
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.families.math.bins import expect_count
 from graphdsl.ops_defs.families.math.fourier import expect_length, frequency_count
@@ -51,6 +52,9 @@ def _length(input: Array, fft_length: Array, *, is_inverse: bool) -> int:
 @kernel("RFFT")
 def _rfft(input: Array, fft_length: Array) -> Array:
     length = _length(input, fft_length, is_inverse=False)
+    if input.size and input.dtype == np.float32 and real_fft.takes(length):
+        rows = np.ascontiguousarray(input).reshape(-1, input.shape[-1])
+        return real_fft.transform(rows, length).reshape(*input.shape[:-1], -1)
     if length and input.size:
         return _unscaled(np.fft.rfft, input, length)
     dims = (*input.shape[:-1], frequency_count(length) or 0)
