@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from graphdsl.building.scope import Scope
 from graphdsl.generated.attributes import GroupAttributes
+from graphdsl.groups.loops import LoopOps
 from graphdsl.groups.variables import VariableOps
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.tensor_ops.ops import TensorOps
 
 
-class Ops(GroupAttributes, VariableOps, TensorOps):
+class Ops(GroupAttributes, LoopOps, VariableOps, TensorOps):
     """Builds a graph: a new one, the one given, or that of a scope.
 
     Each builder adds its node at once and checks it, so a mistake raises on the line that made it.

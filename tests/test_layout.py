@@ -26,7 +26,11 @@ FLOORS = [
     ["__init__", "__main__"],
 ]
 # These generated modules are parts of the floor whose classes they name.
-GENERATED_PARTS = {"generated.tensor_attributes": "tensor_ops", "generated.attributes": "groups"}
+GENERATED_PARTS = {
+    "generated.entrywise": "tensor_ops",
+    "generated.tensor_attributes": "tensor_ops",
+    "generated.attributes": "groups",
+}
 FLOOR_OF = {part: height for height, parts in enumerate(FLOORS) for part in parts}
 
 

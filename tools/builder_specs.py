@@ -14,6 +14,7 @@ from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.ir import Constant, FunctionRef
 from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.traits import Broadcasts, Entrywise
 
 # TensorFlow's capitalised attrs, where lower case alone would not make a fair parameter.
 _PARAMETER_NAMES = {"DstT": "dtype", "T": "dtype", "Tout": "output_types", "Tsplits": "splits_type"}
@@ -116,6 +117,21 @@ class BuilderSpec:
             default = None if spec.is_required else _literal(spec.default, spec)
             return Parameter(parameter_name(name), annotation, default)
         return Parameter(parameter_name(name), f"{annotation} | None", "None")
+
+    def entrywise_inputs(self) -> int:
+        """How many of its first parameters it treats entry by entry, so that they may be ragged."""
+        inputs, arguments = (
+            list(self.op.inputs),
+            [*self.op.inputs.values(), *self.op.outputs.values()],
+        )
+        if len(self.op.outputs) != 1 or any(map(self.op.is_list, arguments)):
+            return 0
+        if trait := self.op.trait(Entrywise):
+            inputs = [trait.input or inputs[0]]
+        elif not self.op.trait(Broadcasts):
+            return 0
+        leading = [each.name for each in self.positional[: len(inputs)]]
+        return len(inputs) if leading == list(map(parameter_name, inputs)) else 0
 
     def output_types(self, *, with_variables: bool) -> dict[str, str]:
         types = {}

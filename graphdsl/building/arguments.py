@@ -85,7 +85,19 @@ def group_inputs(declared: OpDef, inputs: Sequence[Any]) -> list[tuple[str, Arg,
             groups.append((name, arg, list(value)))
         else:
             raise InvalidArgumentError(f"{name} must be a list of tensors, but is {value!r:.80}")
+    for name, _, values in groups:
+        for value in values:
+            if type(value) is not Operand:
+                expect_dense(value, f"input {name}")
     return groups
+
+
+def expect_dense(value: Any, what: str) -> None:
+    """Refuses a sparse or ragged tensor, alone or at the head of a list. `_as_dense` is its fix."""
+    while isinstance(value, (list, tuple)) and value:
+        value = value[0]
+    if (fix := getattr(value, "_as_dense", None)) is not None:
+        raise InvalidArgumentError(f"{what} must be a dense tensor, but is {value!r:.80}; {fix}")
 
 
 def infer_attrs(

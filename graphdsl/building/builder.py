@@ -96,6 +96,7 @@ class Builder:
         """An operand as it is, a constant for a Python value, or a stack of a list of both."""
         if isinstance(value, Operand):
             return value
+        arguments.expect_dense(value, "this input")
         helper = scope.for_inputs()
         if arguments.holds_operand(value):
             return self.add(helper, "Pack", [value], {}).output

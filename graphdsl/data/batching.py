@@ -106,7 +106,9 @@ class Batching(Applying[ElementT]):
         name: str | None = None,
     ) -> Dataset:
         """Like `batch`, with a ragged value for each component whose shape is not fully known."""
-        specs = nest.map_leaves(lambda spec: _as_ragged(spec, row_splits_dtype), self.element_spec)
+        specs = nest.map_leaves(
+            lambda spec: elements.as_ragged(spec, row_splits_dtype), self.element_spec
+        )
         encoded = self._open._reencoded(specs, lambda spec, leaf: spec.encode(self._ops, leaf))
         return encoded.batch(batch_size, drop_remainder, name=name)
 
@@ -293,13 +295,6 @@ def _padded_shape(spec: TensorSpec, shape: Any) -> Any:
             f"a component of type {spec} has an unknown rank; give its padded shape"
         )
     return np.array([-1 if dim is None else dim for dim in stated.dims], np.int64)
-
-
-def _as_ragged(spec: Spec, row_splits_dtype: DType[Any]) -> Spec:
-    if not isinstance(spec, TensorSpec) or not spec.shape.dims or spec.shape.known_dims is not None:
-        return spec
-    last_unknown = max(axis for axis, dim in enumerate(spec.shape.dims) if dim is None)
-    return RaggedSpec(spec.dtype, spec.shape, last_unknown, row_splits_dtype)
 
 
 def _as_plain_row(spec: Spec) -> Spec:

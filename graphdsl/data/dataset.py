@@ -10,10 +10,10 @@ from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand, Operation
 from graphdsl.data import elements
 from graphdsl.data.base import all_or_nothing
-from graphdsl.data.batching import Batching
 from graphdsl.data.combining import choose, expect_datasets
 from graphdsl.data.functions import ElementFunction, step_function
 from graphdsl.data.hints import ElementT
+from graphdsl.data.resampling import Resampling
 from graphdsl.data.sampling import sample
 from graphdsl.data.selecting import Count
 from graphdsl.dense_ops.ops import DenseOps
@@ -21,7 +21,7 @@ from graphdsl.ops_defs.dtypes import INT64, TInt64, TString
 from graphdsl.values.specs import TensorSpec
 
 
-class Dataset(Batching[ElementT]):
+class Dataset(Resampling[ElementT]):
     """A sequence of elements, with tf.data's methods. `ops.data` makes the sources.
 
     Each method adds its nodes at once and checks them. Each `iter(dataset)` is the next epoch.

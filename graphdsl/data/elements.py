@@ -12,11 +12,12 @@ from graphdsl.building.operands import Operand
 from graphdsl.building.scope import Scope
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
-from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.components import COMPONENT_NAMES
 from graphdsl.ops_defs.shapes import SCALAR, Dim
 from graphdsl.ops_defs.types import TensorType
+from graphdsl.values.ragged import RaggedSpec
 from graphdsl.values.specs import (
     CompositeOperand,
     CompositeValue,
@@ -156,6 +157,14 @@ def map_named(function: Callable[..., Any], specs: Any, *flat: Sequence[Any]) ->
                 raise
             raise InvalidArgumentError(f"{name}: {error.message}") from None
     return results
+
+
+def as_ragged(spec: Spec, row_splits_dtype: DType[Any] = INT64) -> Spec:
+    """The spec under which tensors of unknown sizes stack into a ragged one."""
+    if not isinstance(spec, TensorSpec) or not spec.shape.dims or spec.shape.known_dims is not None:
+        return spec
+    last_unknown = max(axis for axis, dim in enumerate(spec.shape.dims) if dim is None)
+    return RaggedSpec(spec.dtype, spec.shape, last_unknown, row_splits_dtype)
 
 
 def unbatched(specs: Any) -> Any:

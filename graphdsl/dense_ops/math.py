@@ -10,10 +10,11 @@ from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.generated.groups import MathBuilders
 from graphdsl.ops_defs.dtypes import COMPLEXES, INT64, DType, TBool
+from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.math.complex_numbers import complex_of, real_of
 
 if TYPE_CHECKING:
-    from graphdsl.building.hints import NumberT
+    from graphdsl.building.hints import FloatT, NumberT
 
 Axis: TypeAlias = Operand[Any] | IntLike
 
@@ -75,6 +76,20 @@ class MathOps(MathBuilders):
     ) -> Operand[NumberT]:
         """The mean along `axis`, or of all entries. That of integers is rounded towards zero."""
         return self._reduce("Mean", input, axis, keepdims)
+
+    def reduce_variance(
+        self, input: Operand[FloatT] | NumberLike, axis: Axis | None = None, keepdims: bool = False
+    ) -> Operand[FloatT]:
+        """The mean squared distance from the mean, along `axis` or of all entries."""
+        with self.scope.builder.transaction():
+            inner = MathOps(self.scope.for_inputs())
+            values = self.scope.builder.operand(self.scope, input)
+            if not values.dtype.is_floating:
+                raise InvalidArgumentError(
+                    f"a variance is that of floats, but input is {values.type}; cast it"
+                )
+            distances = values - inner.reduce_mean(values, axis, keepdims=True)
+            return self.reduce_mean(inner.square(distances), axis, keepdims)
 
     def reduce_all(
         self, input: Operand[TBool] | BoolLike, axis: Axis | None = None, keepdims: bool = False

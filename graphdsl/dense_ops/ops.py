@@ -7,11 +7,11 @@ from typing import Any
 
 from graphdsl.building.operands import Operand
 from graphdsl.building.scoped import Scoped
-from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.dense_ops.math import MathOps
+from graphdsl.dense_ops.ordering import OrderingOps
 
 
-class DenseOps(ArrayOps):
+class DenseOps(OrderingOps):
     """The array and math conveniences on dense tensors, and every group's generated builders."""
 
     @cached_property

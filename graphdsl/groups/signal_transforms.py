@@ -113,6 +113,7 @@ class SignalTransforms(SignalWeights, SignalBuilders):
         elif type == 3:
             gains = ops.select(k > 0, self._double(2), 1.0)
         angles = (k + 0.5 * (type == 4)) * (-math.pi / 2 / count)
+        turns: Operand[Any]
         turns = ops.math.complex(gains * ops.math.cos(angles), gains * ops.math.sin(angles))
         turns = ops.cast(turns, complex_of(x.dtype))
         if type == 3:

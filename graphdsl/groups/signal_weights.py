@@ -35,7 +35,8 @@ class SignalWeights(Group):
         if not as_dtype(dtype).is_floating:
             raise InvalidArgumentError(f"dtype must be a floating one, but is {dtype}")
         with self.scope.builder.transaction():
-            return self._ops.cast(compute(), dtype)
+            weights: Operand[Any] = compute()
+            return self._ops.cast(weights, dtype)
 
     def _raised_cosine(self, length: Size, periodic: bool, mean: float) -> Operand[Any]:
         ops = self._inner

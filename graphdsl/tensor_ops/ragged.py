@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
@@ -10,12 +10,23 @@ from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RaggedBuilders
 from graphdsl.ops_defs.codec.tensors import MAX_RANK
-from graphdsl.ops_defs.dtypes import INT64, DType, TBool
+from graphdsl.ops_defs.dtypes import BOOL, INT64, DType, TBool
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
 from graphdsl.tensor_ops.sparse import SparseOps
 from graphdsl.values.ragged import RaggedOperand, RaggedValue
+from graphdsl.values.ragged.joining import along, concatenated, of_one_rank
 from graphdsl.values.ragged.operands import as_sparse, padded
+from graphdsl.values.ragged.picking import masked
+from graphdsl.values.ragged.rows import (
+    after,
+    as_rows,
+    axis_of,
+    check,
+    deepened,
+    rank_of,
+    widened,
+)
 from graphdsl.values.ragged.slicing import gathered
 from graphdsl.values.sparse import SparseOperand
 from graphdsl.values.specs import as_symbolic
@@ -41,11 +52,9 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         vector.shape.with_rank(1, what)
         return vector
 
-    def _checked(self, value: Operand[Any], holds: Operand[TBool], rule: str) -> Operand[Any]:
+    def _checked(self, value: Operand[Any], holds: Operand[TBool], rule: str) -> Any:
         """`value`, which fails with this message unless all of `holds` do."""
-        ops = self._inner
-        check = ops.assert_that(ops.math.reduce_all(holds), [f"{rule}, but found", value])
-        return ops.with_control_dependencies([check]).identity(value)
+        return after(self._inner, [check(self._inner, holds, f"{rule}, but found", value)], value)
 
     # ---- Making them
 
@@ -127,11 +136,9 @@ class RaggedOps(RaggedBuilders, DenseGroup):
             dense.shape.with_rank_between(2, None, "tensor")
             if lengths is not None and padding is not None:
                 raise InvalidArgumentError("pass lengths or padding, but not both")
-            sizes = ops.shape(dense, out_type=INT64)
             if lengths is None and padding is None:
-                values = ops.reshape(dense, ops.concat([sizes[:1] * sizes[1:2], sizes[2:]], 0))
-                values.set_shape(dense.shape[2:].prepend(None))
-                return RaggedOperand(values, ops.range(0, sizes[0] + 1, 1) * sizes[1], dense.shape)
+                return as_rows(ops, dense)
+            sizes = ops.shape(dense, out_type=INT64)
             columns = ops.range(0, sizes[1], 1)
             if padding is not None:
                 inner_axes = ops.range(2, ops.rank(dense), 1)
@@ -195,6 +202,27 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         """The rows of `params` at `indices`. Either may be ragged, and then so is the result."""
         with self.scope.builder.transaction():
             return gathered(self._ops, params, indices)
+
+    def stack(self, values: Sequence[Any], axis: int = 0) -> RaggedOperand[Any]:
+        """Joins tensors of one rank along a new axis. Dense ones may differ in their sizes."""
+        with self.scope.builder.transaction():
+            ops, tensors = self._inner, of_one_rank(self._inner, values)
+            rank = rank_of(tensors[0])
+            if not rank:
+                raise InvalidArgumentError("scalars make no rows; use ops.stack")
+            axis = axis_of(axis, rank + 1)
+            parts = [deepened(ops, along(each, axis, None), rank) for each in tensors]
+            result: RaggedOperand[Any] = concatenated(ops, parts, axis)
+            return result
+
+    def boolean_mask(
+        self,
+        data: RaggedOperand[Any] | Operand[Any] | TensorLike,
+        mask: RaggedOperand[TBool] | Operand[TBool] | TensorLike,
+    ) -> Any:
+        """The slices of `data` where a mask holds. Unlike `ops.boolean_mask`, it keeps the rows."""
+        with self.scope.builder.transaction():
+            return masked(self._inner, widened(self._inner, data), widened(self._inner, mask, BOOL))
 
     def map_flat_values(
         self, op: Callable[..., Operand[Any]], ragged: RaggedOperand[Any], *args: Any, **kwargs: Any

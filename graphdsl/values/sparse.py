@@ -43,6 +43,7 @@ class SparseValue(CompositeValue):
     """A sparse tensor of numpy arrays: `values[i]` lies at `indices[i]` in `dense_shape`."""
 
     __slots__ = ("dense_shape", "indices", "values")
+    _as_dense = "fill it with to_dense(), or pass its values"
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
         self.indices = as_array(indices, INT64)
@@ -94,6 +95,7 @@ class SparseOperand(CompositeOperand, Generic[T]):
     """A sparse tensor of a graph. `shape` may state more of the dense shape than was inferred."""
 
     __slots__ = ("dense_shape", "indices", "shape", "values")
+    _as_dense = SparseValue._as_dense
 
     def __init__(
         self,

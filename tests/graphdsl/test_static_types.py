@@ -19,7 +19,14 @@ count = ops.placeholder(gd.int32, [])
 price = ops.placeholder(gd.float32, [])
 queue = ops.io.fifo_queue([gd.int32], capacity=8)
 fine: gd.Operand[gd.TFloat32] = ops.math.sqrt(price * ops.cast(count, gd.float32) + 1)
+words = ops.ragged.constant([["a"], []], gd.string)
+lengths: gd.RaggedOperand[gd.TInt64] = ops.cast(ops.strings.length(words), gd.int64)
+longer: gd.RaggedOperand[gd.TInt64] = ops.math.maximum(1, lengths)
+ops.concat([[[0], [0]], ops.gather(lengths, [1, 0]), ops.math.reduce_sum(lengths, 1, True)], 1)
 
+ops.transpose(words)  # arg-type
+ops.math.abs(lengths).to_dense()  # attr-defined
+ops.gather(ops.operand("x"), ops.operand("y")).flat_values  # attr-defined
 ops.math.sqrt(word)  # type-var
 word * 2  # operator
 -word  # misc

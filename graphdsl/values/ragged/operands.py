@@ -30,13 +30,13 @@ def _lifted(
     """An operator of operands, as one that works on the flat values."""
 
     def method(self: RaggedOperand[Any], other: Any) -> RaggedOperand[Any]:
-        from graphdsl.values.ragged.broadcasting import aligned
+        from graphdsl.values.ragged.broadcasting import flattened
 
         if other is None:
             return NotImplemented  # type: ignore[no-any-return]
         with self._ops.scope.builder.transaction():
-            pair = self.flat_values, aligned(self._ops, other, self)
-            return self.with_flat_values(apply(*reversed(pair) if reflected else pair))
+            rows, pair = flattened(self._ops, [self, other])
+            return rows.with_flat_values(apply(*reversed(pair) if reflected else pair))
 
     return method
 
@@ -49,6 +49,7 @@ class RaggedOperand(CompositeOperand, Generic[T]):
     """
 
     __slots__ = ("row_splits", "shape", "values")
+    _as_dense = RaggedValue._as_dense
     __array_ufunc__ = None  # so that `array + ragged` comes here, too
 
     def __init__(

@@ -33,6 +33,7 @@ class RaggedValue(CompositeValue):
     """
 
     __slots__ = ("row_splits", "values")
+    _as_dense = "pad it with to_tensor(), or pass its flat_values"
 
     def __init__(self, values: RaggedValue | TensorLike, row_splits: TensorLike) -> None:
         self.values = values if isinstance(values, RaggedValue) else as_array(values)
