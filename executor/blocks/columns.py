@@ -493,5 +493,31 @@ class Block:
     def nbytes(self) -> int:
         return sum(column.nbytes for column in self.columns)
 
+    def to_python(self) -> Iterator[tuple[object, ...]]:
+        """Each element as users get it."""
+        return zip(*[column.to_python() for column in self.columns], strict=True)
+
+
+class NewBatch(Block):
+    """One element whose arrays at `new` nothing else holds, so a user may get them without a copy.
+
+    A stage that keeps such a block must pass on a plain one.
+    """
+
+    __slots__ = ("_new",)
+
+    def __init__(self, columns: Sequence[Column], new: Sequence[bool]) -> None:
+        super().__init__(columns)
+        self._new = new
+
+    def to_python(self) -> Iterator[tuple[object, ...]]:
+        return iter([tuple(map(_handed_over, self.columns, self._new))])
+
+
+def _handed_over(column: Column, is_new: bool) -> object:
+    if is_new and isinstance(column, (Dense, Loose)) and type(batch := column.at(0)) is np.ndarray:
+        return batch if batch.flags.c_contiguous and batch.flags.writeable else batch.copy()
+    return next(column.to_python())
+
 
 EMPTY_BLOCK = Block(())

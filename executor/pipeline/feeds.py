@@ -165,8 +165,13 @@ class Feed:
             self.advance(self.held)
             raise
         # A group that spans pieces goes alone, so that the rest of a piece need not be copied.
-        in_first = self._pieces[0].block.count - self._used if self._pieces else 0
+        in_first = self.held_in_one_piece
         return self._joined(min(wanted, in_first - in_first % size) or min(size, self.held))
+
+    @property
+    def held_in_one_piece(self) -> int:
+        """How many of the next elements can be taken without joining blocks."""
+        return self._pieces[0].block.count - self._used if self._pieces else 0
 
     def reread(self, count: int, faults: int) -> Iterator[Block]:
         """Takes `count` elements that were read before, and passes the `faults` errors met then."""

@@ -111,8 +111,7 @@ class Elements(Pass):
 
 
 def _as_python(pack: Callable[[Sequence[Any]], Any] | None, block: Block) -> Iterator[Any]:
-    rows = zip(*[column.to_python() for column in block.columns], strict=True)
-    return rows if pack is None else map(pack, rows)
+    return block.to_python() if pack is None else map(pack, block.to_python())
 
 
 def _expect_same_files(saved: Sequence[Sequence[Any]]) -> None:

@@ -15,6 +15,8 @@ from graphdsl.executor.blocks.columns import (
     Column,
     Element,
     Jagged,
+    Loose,
+    NewBatch,
     as_dense,
 )
 from graphdsl.executor.blocks.rules import Batched, is_uniform
@@ -59,10 +61,12 @@ class Batch(Cursor):
                 self.source.advance(block.count)
                 return batches
         block = block.between(0, self.size)
+        is_joined = block.count > self.source.held_in_one_piece
         self.source.advance(block.count)
         if not block.count or (block.count < self.size and self.drops_remainder):
             return EMPTY_BLOCK
-        return self.join(block, block.count)
+        new = [is_joined or (block.count > 1 and isinstance(x, Loose)) for x in block.columns]
+        return NewBatch(self.join(block, block.count).columns, new)
 
 
 def stacked(block: Block, size: int, node_attrs: Attrs | None = None) -> Block:

@@ -84,7 +84,7 @@ class Filling(Cursor):
         self._keep(block)
         self._source.advance(block.count)
         self._count += block.count
-        return block
+        return Block(block.columns)  # no longer a `NewBatch`
 
     def get_state(self) -> State:
         state = {"epochs": self._epochs, "count": self._count, "faults": self._faults}

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.executor.kernels.datasets.batch_inputs import BAD, failing_at, hidden, ranges
@@ -62,3 +63,18 @@ def test_random_access(ops):
     assert evaluate(batches.at(2)).tolist() == [4]
     with fails("OUT_OF_RANGE"):
         evaluate(batches.at(hidden(ops, 3)))
+
+
+@pytest.mark.parametrize("width", [2, 1 << 14])
+@pytest.mark.parametrize("size", [1, 3, 6])
+@pytest.mark.parametrize("after", ["prefetch", "cache"])
+def test_a_user_may_overwrite_any_batch(ops, width, size, after):
+    rows = np.arange(6 * width).reshape(6, width)
+    sources = ops.data.from_tensor_slices(rows), ops.data.from_tensors(rows[0]).repeat(6)
+    batches = ops.data.zip(*sources).map(lambda x, y: (x, x, y)).batch(size)
+    dataset = getattr(batches, after)().repeat(3)
+    for number, (first, second, third) in enumerate(dataset):
+        expected = rows[number * size % 6 :][:size]
+        for found, wanted in ((first, expected), (second, expected), (third, rows[0])):
+            assert (found == wanted).all()
+            found[:] = -1
