@@ -60,7 +60,8 @@ class _Call(NamedTuple):
     """The files that a node was last given."""
 
     paths: Sequence[bytes]
-    entries: Sequence[_Entry]  # for a node that reads them there and then
+    is_dataset: bool = True
+    entries: Sequence[_Entry] = ()  # of a top-level node, as they were when it read them
 
 
 class Inputs(Resource):
@@ -104,11 +105,12 @@ class Inputs(Resource):
 
     def named(self, site: Site, paths: Sequence[bytes], is_dataset: bool) -> None:
         """A node is about to read these files, or to make a dataset of them."""
-        entries = [] if is_dataset else [_read_whole(site, path) for path in paths]
-        self.calls[site] = _Call(paths, entries)
-        if site.function:
-            for ledger in self.ledgers():
-                ledger.named(site, paths, is_dataset)
+        if not site.function:
+            self.calls[site] = _Call(paths, is_dataset, () if is_dataset else _read_whole(paths))
+            return
+        self.calls[site] = _Call(paths, is_dataset)
+        for ledger in self.ledgers():
+            ledger.named(site, paths, is_dataset)
 
     def opened(self, path: bytes) -> None:
         """A dataset is about to open one of its files."""
@@ -116,9 +118,8 @@ class Inputs(Resource):
             ledger.opened(path)
 
 
-def _read_whole(site: Site, path: bytes) -> _Entry:
-    is_urgent = not site.function and not files.is_remote(path)
-    return _Entry(path, is_urgent=is_urgent, is_read_whole=True)
+def _read_whole(paths: Sequence[bytes]) -> list[_Entry]:
+    return [_Entry(each, is_urgent=not files.is_remote(each), is_read_whole=True) for each in paths]
 
 
 def reporting(kernel: Callable[..., Any], keywords: Mapping[str, Any]) -> Callable[..., Any]:
@@ -144,11 +145,11 @@ def reporting(kernel: Callable[..., Any], keywords: Mapping[str, Any]) -> Callab
     if reads is None:
         return listing
     place, is_dataset = list(declared.inputs).index(reads.input), bool(declared.trait(Source))
-    inputs.calls.setdefault(site, _Call((), ()))
+    inputs.calls.setdefault(site, _Call(()))
 
     def reading(*arguments: Any) -> Any:
         if isinstance(paths := arguments[place], Strings):
-            inputs.named(site, paths.items(), is_dataset)
+            inputs.named(site, paths.items() if paths.ndim else [paths.item()], is_dataset)
         return kernel(*arguments)
 
     return reading
@@ -186,9 +187,10 @@ class Ledger:
         for inputs in sessions:
             inputs.add(self)
             for site, call in inputs.calls.copy().items():
-                if is_setup(site):
-                    self._setup += call.entries
-                    self._list(() if call.entries else call.paths)
+                if is_setup(site) and call.is_dataset:
+                    self._list(call.paths)
+                elif is_setup(site):
+                    self._setup += call.entries or _read_whole(call.paths)
 
     def _list(self, paths: Collection[bytes]) -> None:
         self._listed.update(paths)
@@ -214,10 +216,11 @@ class Ledger:
     def _keep(self, entries: OrderedDict[bytes, _Entry], path: bytes, *, is_urgent: bool) -> None:
         if (entry := entries.get(path)) is None or (is_urgent and entry.seen is None):
             entries[path] = _Entry(path, is_urgent=is_urgent)
-        with suppress(KeyError):  # another thread has pushed it out
-            entries.move_to_end(path)
-            if len(entries) > self._most:
-                entries.popitem(last=False)
+        if entry is not None:
+            with suppress(KeyError):  # another thread has pushed it out
+                entries.move_to_end(path)
+        elif len(entries) > self._most:
+            entries.popitem(last=False)
 
     def stamps(self) -> list[Stamp]:
         """Sorted by path. A URL with a query is left out, since that may hold a secret."""
