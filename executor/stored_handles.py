@@ -12,14 +12,14 @@ from graphdsl.executor.kernels.datasets.caches import NoMemoryCache
 from graphdsl.executor.kernels.datasets.shuffles import NoSeedGenerator
 from graphdsl.executor.kernels.optionals import Optional
 from graphdsl.executor.tensor_lists import ListValue
-from graphdsl.ops_defs.codec.constants import StoredHandle
+from graphdsl.ops_defs.codec.constants import RAGGED, SPARSE_PART, StoredHandle
 from graphdsl.ops_defs.tensors import Opaque
 
 _MAKERS: dict[str, Callable[[Any], Opaque]] = {
     "seed generator": lambda _: NoSeedGenerator(),
     "memory cache": lambda _: NoMemoryCache(),
-    "part of a sparse tensor": SparsePart,
-    "ragged tensor": EncodedRagged,
+    SPARSE_PART: SparsePart,
+    RAGGED: EncodedRagged,
     "optional": Optional,
     "list": ListValue.from_state,
 }

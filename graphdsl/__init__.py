@@ -55,6 +55,8 @@ if TYPE_CHECKING:
     from graphdsl.building.scope import Scope
     from graphdsl.data.dataset import Dataset
     from graphdsl.data.elements import DatasetSpec
+    from graphdsl.data.exchange.loading import load_dataset
+    from graphdsl.data.exchange.tensorflow import from_tensorflow
     from graphdsl.data.iterators import DatasetIterator
     from graphdsl.data.selecting import AUTOTUNE
     from graphdsl.models.model import Model, load_model
@@ -106,6 +108,8 @@ _LAZY = {
     "TensorSpec": "values.specs",
     "Variable": "resources.variables",
     "Vocabulary": "resources.tables",
+    "from_tensorflow": "data.exchange.tensorflow",
+    "load_dataset": "data.exchange.loading",
     "load_model": "models.model",
     "infer_features": "records.survey",
     "infer_sequence_features": "records.survey",
@@ -171,6 +175,7 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "from_tensorflow",
     "infer_features",
     "infer_sequence_features",
     "int8",
@@ -179,6 +184,7 @@ __all__ = [
     "int64",
     "iterate",
     "load",
+    "load_dataset",
     "load_model",
     "resource",
     "string",

@@ -16,6 +16,8 @@ from graphdsl.cli.targets import PATH_HELP, Target, open_target
 from graphdsl.cli.terminal import FAILURE, SUCCESS, complain
 from graphdsl.cli.values import FEED_HELP, as_json, parse_value, split_feed
 from graphdsl.cli.writes import refuse_writes
+from graphdsl.data.exchange.graphs import SPEC_ATTR
+from graphdsl.data.exchange.loading import dataset_in, result_node
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.iteration import iterate
 from graphdsl.executor.profiling import profile_of
@@ -106,6 +108,8 @@ def _results(target: Target, arguments: argparse.Namespace) -> Iterable[Any]:
     if _is_dataset_object(chosen):
         return _elements(graph, names[0], feeds) if feeds else _lazily(chosen)
     if len(names) == 1 and _is_dataset(report, names[0]):
+        if not feeds and _is_exported(graph, names[0]):
+            return _exported(graph)
         return _elements(graph, names[0], feeds)
     _refuse_profile(arguments)
     return _step(graph, chosen, feeds, initializers)
@@ -165,6 +169,15 @@ def _feeds(report: Report, given: Sequence[str]) -> dict[str, Any]:
 
 def _lazily(dataset: Iterable[Any]) -> Iterator[Any]:
     yield from dataset
+
+
+def _is_exported(graph: Graph, tensor: str) -> bool:
+    result = result_node(graph)
+    return result is not None and SPEC_ATTR in result.attrs and result.inputs[0] == tensor
+
+
+def _exported(graph: Graph) -> Iterator[Any]:
+    yield from dataset_in(graph)
 
 
 def _elements(graph: Graph, tensor: str, feeds: dict[str, Any]) -> Iterator[Any]:

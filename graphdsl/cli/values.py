@@ -9,15 +9,19 @@ import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from graphdsl.executor.blocks.packed_columns import EncodedRagged, SparsePart
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem.files import read_file
-from graphdsl.ops_defs.tensors import Opaque
+from graphdsl.ops_defs.rows import splits_of
+from graphdsl.ops_defs.tensors import Array, Opaque, to_python
 
 FEED_HELP = "a value as JSON or as bare text, or @FILE with JSON or a .npy array"
+_SPARSE = ("indices", "values", "dense_shape")
 
 
 def as_json(value: Any) -> str:
@@ -29,6 +33,10 @@ def _plain(value: Any) -> Any:
     match value:
         case np.ndarray() if value.dtype.kind == "f":
             return _plain(value.astype(str).astype(float).tolist())  # 0.1, not 0.10000000149
+        case np.ndarray() if value.size and isinstance(value.flat[0], SparsePart):
+            return _plain(_sparse(value))
+        case EncodedRagged():
+            return _rows(value)
         case np.floating():
             return _plain(float(str(value)))
         case np.ndarray() | np.generic():
@@ -50,8 +58,23 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "row_splits"):
         return _plain(value.to_list())
     if hasattr(value, "dense_shape"):
-        return {part: _plain(getattr(value, part)) for part in ("indices", "values", "dense_shape")}
+        return {part: _plain(getattr(value, part)) for part in _SPARSE}
     return str(value)
+
+
+def _rows(encoded: EncodedRagged) -> Any:
+    *nested, values = encoded.parts
+    rows = _plain(to_python(values))
+    for lengths in reversed(nested):
+        rows = [rows[start:end] for start, end in pairwise(splits_of(lengths).tolist())]
+    return rows
+
+
+def _sparse(parts: Array) -> Any:
+    """Three variants are one sparse tensor, and a batch is a list of those."""
+    if parts.shape == (3,):
+        return {name: to_python(part.tensor) for name, part in zip(_SPARSE, parts, strict=True)}
+    return list(parts)
 
 
 def split_feed(argument: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from graphdsl.building.operands import Operand, Operation
 from graphdsl.data import elements
 from graphdsl.data.base import all_or_nothing
 from graphdsl.data.combining import choose, expect_datasets
+from graphdsl.data.exchange.graphs import exported_graph
 from graphdsl.data.functions import ElementFunction, step_function
 from graphdsl.data.hints import ElementT
 from graphdsl.data.resampling import Resampling
@@ -98,6 +99,14 @@ class Dataset(Resampling[ElementT]):
     ) -> Operation:
         """An op that writes the elements, which are scalar strings, to a record file."""
         return self._add("DatasetToTFRecord", [self.handle, filename, compression_type], name=name)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes the pipeline, with its tables and its nest, as one file for `load_dataset`.
+
+        The file is a GraphDef. It names the files of the data and of vocabularies, and does not
+        hold them. A Python callback is refused.
+        """
+        exported_graph(self).save(path)
 
     @staticmethod
     def choose_from_datasets(

@@ -26,6 +26,9 @@ from graphdsl.ops_defs.ir import Constant
 from graphdsl.ops_defs.rows import lengths_of
 from graphdsl.ops_defs.tensors import Opaque, Tensor, dtype_of
 
+SPARSE_PART = "part of a sparse tensor"
+RAGGED = "ragged tensor"
+
 
 class StoredHandle(Opaque):
     """What a stored resource or variant holds. The executor makes the real thing of `content`."""
@@ -143,8 +146,8 @@ def _list(metadata: bytes, tensors: Sequence[Tensor]) -> list[Any]:
 
 
 _VARIANT_KINDS: dict[str, tuple[str, Callable[[bytes, Sequence[Tensor]], Any]]] = {
-    "tensorflow::Tensor": ("part of a sparse tensor", _sparse_part),
-    "RaggedTensorVariant": ("ragged tensor", _ragged),
+    "tensorflow::Tensor": (SPARSE_PART, _sparse_part),
+    "RaggedTensorVariant": (RAGGED, _ragged),
     "tensorflow::data::Optional": ("optional", _optional),
     "tensorflow::TensorList": ("list", _list),
 }

@@ -6,7 +6,8 @@ from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.attributes import Int, ShapeAttr, String, TensorAttr, Type, TypeList
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Effect, op
-from graphdsl.ops_defs.dtypes import BOOL, FLOATS
+from graphdsl.ops_defs.dtypes import BOOL, FLOATS, VARIANT
+from graphdsl.ops_defs.families.stored_variants import held_by
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
@@ -23,6 +24,8 @@ def const(c: RuleContext) -> Shape | TensorType:
     stored, dtype = c.attrs["value"], c.attrs["dtype"]
     if stored.dtype is not dtype:
         raise Fault(mistakes.ATTR_VALUE, f"dtype is {dtype}, but the value is {stored.dtype}")
+    if dtype is VARIANT:
+        return TensorType(dtype, stored.shape, handle=held_by(stored, c.site))
     size = stored.shape.size
     if size is None or size > MAX_FOLDED_SIZE or dtype.is_handle or not dtype.has_values:
         return Shape(stored.shape.dims)

@@ -81,3 +81,14 @@ def test_a_write_hidden_in_the_init_scope_or_a_function_is_refused(graphdsl):
         fetch = ["--fetch", "result"] if ops.graph.node("graphdsl_init") else []
         assert "--allow-writes" in graphdsl("run", "g.pb", *fetch).err
     assert not Path("out.txt").exists()
+
+
+def test_ragged_and_sparse_values_are_decoded_and_an_export_has_its_nest(graphdsl, ops):
+    words = ops.data.from_tensor_slices(["a b", "c"]).batch(2).map(ops.strings.split)
+    both = words.map(lambda each: {"words": each, "sparse": each.to_sparse()})
+    ops.graph.save("g.pb")
+    both.export("d.pb")
+    ragged = [["a", "b"], ["c"]]
+    sparse = {"indices": [[0, 0], [0, 1], [1, 0]], "values": list("abc"), "dense_shape": [2, 2]}
+    assert lines(graphdsl("run", "g.pb")) == [[sparse, ragged]]
+    assert lines(graphdsl("run", "d.pb")) == [{"words": ragged, "sparse": sparse}]

@@ -1,0 +1,1 @@
+"""Moves pipelines out of TensorFlow, and into and out of files."""

@@ -1,0 +1,77 @@
+"""A dataset as a graph that stands alone, in the form in which TensorFlow serialises one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+from graphdsl.data.base import DatasetBase
+from graphdsl.data.exchange.spec_json import spec_to_json
+from graphdsl.executor.initializers import initializers_for
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.families.callbacks import CALLBACK_OPS
+from graphdsl.ops_defs.graph import INIT_OP, Graph
+from graphdsl.ops_defs.ir import Node, Site
+
+# The node that marks the dataset, and its attr that holds the nest.
+RESULT_OP = "_Retval"
+SPEC_ATTR = "_graphdsl_element_spec"
+
+
+def standalone_graph(dataset: DatasetBase, purpose: str) -> Graph:
+    """The nodes that a dataset needs, with those that fill its tables."""
+    name = dataset.handle.name
+    initializers = initializers_for(dataset.graph, name)
+    graph = dataset.graph.pruned([name, *initializers])
+    for node in graph.all_nodes():
+        if node.op.endswith("NonSerializableDataset"):
+            problem = f"the dataset is marked non-serializable, so it cannot be {purpose}"
+            raise errors.UnimplementedError(problem).at(node.name, node.source)
+    if initializers:
+        graph.add(Node(INIT_OP, "NoOp", tuple(f"^{each}" for each in initializers)))
+    return graph
+
+
+def exported_graph(dataset: DatasetBase) -> Graph:
+    dataset._expect_top_level()
+    graph = standalone_graph(dataset, "exported")
+    known = {token: getattr(each, "function", each) for token, each in graph.callbacks.items()}
+    refuse_callbacks(graph, known.get, "write that step with ops, or pickle the dataset")
+    for node in graph.nodes:
+        if node.op == "Placeholder":
+            raise errors.FailedPreconditionError(
+                "the dataset depends on a value that is fed, or made by a running pipeline, "
+                "which an export cannot hold; build it from constants"
+            ).at(node.name, node.source)
+    name = next(name for n in count() if not graph.node(name := "dataset" + "_" * n))
+    attrs = {"T": VARIANT, "index": 0, SPEC_ATTR: spec_to_json(dataset.element_spec)}
+    graph.add(Node(name, RESULT_OP, (dataset.handle.name,), attrs))
+    return graph
+
+
+def refuse_callbacks(graph: Graph, function_of: Callable[[bytes], Any], fix: str) -> None:
+    """`function_of` gives the user's function behind a token, or None if that is not known."""
+    sites = [each for each in _sites(graph) if each.node.op in CALLBACK_OPS]
+    if not sites:
+        return
+    functions = [function_of(each.node.attrs.get("token", b"")) for each in sites]
+    names = dict.fromkeys(_name_of(each) for each in functions if each is not None)
+    first = next((s for s, f in zip(sites, functions, strict=True) if f is not None), sites[0])
+    raise errors.UnimplementedError(
+        f"the dataset calls Python ({', '.join(names) or first.name}) through the op "
+        f"{first.node.op}, but a graph holds no code; {fix}"
+    ).at(first.name, first.node.source)
+
+
+def _sites(graph: Graph) -> Iterator[Site]:
+    yield from map(Site, graph.nodes)
+    for function in graph.functions.values():
+        yield from (Site(node, function.name) for node in function.nodes)
+
+
+def _name_of(function: Any) -> str:
+    name = getattr(function, "__name__", type(function).__name__)
+    code = getattr(function, "__code__", None)
+    return name if code is None else f"{name} at {code.co_filename}:{code.co_firstlineno}"
