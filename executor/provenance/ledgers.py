@@ -29,6 +29,7 @@ _KEY = (b"_graphdsl", b"inputs")
 # A state names this many files of records at most, and as many that are read whole. A cache names
 # all its files, and has digests of them if they are no more than this.
 MOST_FILES = 256
+_QUICKLY_READ = 1 << 20  # bytes
 
 
 class _Entry:
@@ -191,6 +192,9 @@ class Ledger:
                     self._list(call.paths)
                 elif is_setup(site):
                     self._setup += call.entries or _read_whole(call.paths)
+        for entry in self._setup:  # while it can, in case the file is written again unchanged
+            if entry.seen is not None and (entry.seen.size or 0) <= _QUICKLY_READ:
+                entry.stamp()
 
     def _list(self, paths: Collection[bytes]) -> None:
         self._listed.update(paths)
