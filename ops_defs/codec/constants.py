@@ -81,7 +81,7 @@ _RESOURCE_KINDS = {"SeedGenerator": "seed generator", "MemoryCache": "memory cac
 def _resource(proto: Message) -> StoredHandle:
     for part, kind in _RESOURCE_KINDS.items():
         if part in proto.maybe_type_name:
-            return StoredResource(kind)
+            return StoredResource(kind, proto.name)
     raise UnimplementedError(
         f"the constant points to the resource {quote(proto.name.encode())}, whose contents stayed "
         "in the process that wrote the graph; build it with ops inside the graph"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import count
 from typing import Any
 
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.exchange.spec_json import spec_to_json
+from graphdsl.data.exchange.splits import unused_name, with_fixed_orders
+from graphdsl.data.seeds import system_seeds
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import VARIANT
@@ -45,9 +46,9 @@ def exported_graph(dataset: DatasetBase) -> Graph:
                 "the dataset depends on a value that is fed, or made by a running pipeline, "
                 "which an export cannot hold; build it from constants"
             ).at(node.name, node.source)
-    name = next(name for n in count() if not graph.node(name := "dataset" + "_" * n))
+    graph = with_fixed_orders(graph, dataset.handle.name, system_seeds(dataset.graph))
     attrs = {"T": VARIANT, "index": 0, SPEC_ATTR: spec_to_json(dataset.element_spec)}
-    graph.add(Node(name, RESULT_OP, (dataset.handle.name,), attrs))
+    graph.add(Node(unused_name(graph, "dataset"), RESULT_OP, (dataset.handle.name,), attrs))
     return graph
 
 

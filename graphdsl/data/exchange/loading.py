@@ -12,6 +12,7 @@ from graphdsl.data.dataset import Dataset
 from graphdsl.data.elements import DatasetSpec
 from graphdsl.data.exchange.graphs import RESULT_OP, SPEC_ATTR, refuse_callbacks
 from graphdsl.data.exchange.spec_json import spec_from_json
+from graphdsl.data.exchange.splits import share_seeds
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
@@ -61,6 +62,7 @@ def dataset_in(graph: Graph, element_spec: Any = None) -> Dataset[Any]:
     name = result.inputs[0] if ":" in result.inputs[0] else f"{result.inputs[0]}:0"
     if (error := refusal(check(graph, [name]).diagnostics)) is not None:
         raise error
+    share_seeds(graph, name)
     handle = DenseOps(Scope(graph)).operand(name)
     if element_spec is None and SPEC_ATTR in result.attrs:
         element_spec = spec_from_json(result.attrs[SPEC_ATTR])

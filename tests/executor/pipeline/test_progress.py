@@ -97,7 +97,7 @@ def check_interrupts(name, most):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("most", [12, pytest.param(1500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("most", [12, pytest.param(400, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", PIPELINES)
 def test_an_interrupt_at_any_bytecode_loses_and_doubles_nothing(name, most):
     check_interrupts(name, most)

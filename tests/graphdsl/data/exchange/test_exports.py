@@ -81,6 +81,19 @@ def test_a_vocabulary_is_read_where_the_export_is_loaded(ops):
     assert list(through_a_file(ids)) == [1]
 
 
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_the_sides_of_an_unseeded_split_stay_apart(ops, is_cached):
+    mixed = ops.data.range(50).shuffle(50, reshuffle_each_iteration=is_cached)
+    mixed = mixed.cache() if is_cached else mixed
+    sides = [through_a_file(each) for each in (mixed.take(25), mixed.skip(25))]
+    assert [n for side in sides for n in side] == list(mixed) != list(range(50))
+
+
+def test_any_other_unseeded_shuffle_stays_unseeded(ops):
+    mixed = ops.data.range(50).shuffle(50)
+    assert list(through_a_file(mixed)) != list(gd.load_dataset("d.pb"))
+
+
 def as_tensorflow_writes_it(graph, handle):
     graph.add(
         Node("dataset", "_Retval", (handle.partition(":")[0],), {"T": gd.variant, "index": 0})
