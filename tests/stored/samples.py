@@ -1,17 +1,18 @@
 """Writes a sample of each stored format: `python -m tests.stored.samples tests/stored/NEW_FOLDER`.
 
-Do that when a format changes, and leave the older folders as they are.
+It replaces the folder. Do that when a format changes, and leave those of past releases as they are.
 """
 
 import json
+import shutil
 import sys
-import tempfile
 from contextlib import chdir
 from itertools import islice
 from pathlib import Path
 
 import graphdsl as gd
 from tests.executor.kernels.datasets.pipelines import PIPELINES, handle_of, write_files
+from tests.stored import shares
 from tests.support import outcomes
 
 ROWS = {"n": [1, 2, 3], "words": [["a", "b"], [], ["c"]]}
@@ -63,7 +64,9 @@ def reader_sample(name):
 
 
 def write_samples(folder):
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
+    shares.write_samples(folder)
     with chdir(folder):
         gd.write_records("rows.tfrecord.gz", ROWS)
         ops = gd.Ops()
@@ -71,14 +74,15 @@ def write_samples(folder):
         ops.graph.save("graph.pb")
         ops.graph.save("graph.pbtxt")
         list(parsed_rows(ops).cache("rows"))
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        write_files()
+        parsed_rows(ops).export("export.pb")
+        write_files()  # they are kept, since a state knows their bytes
         for file, sample, names in [
             ("iterators.jsonl", iterator_sample, PIPELINES),
             ("readers.jsonl", reader_sample, READERS),
         ]:
             lines = [json.dumps({"name": name, **sample(name)}) + "\n" for name in names]
             (folder / file).write_text("".join(lines), encoding="utf-8")
+        Path("a.lmdb", "lock.mdb").unlink()
 
 
 if __name__ == "__main__":

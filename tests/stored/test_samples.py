@@ -15,6 +15,8 @@ from tests.support import plain
 @pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("v*")), ids=lambda p: p.name)
 def samples(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "samples"))
+    if not Path("a.records").exists():
+        write_files()
 
 
 def stored(file):
@@ -30,16 +32,26 @@ def test_graphs_and_records(file):
     assert plain(list(gd.iterate(graph, "rows:0"))) == [([1, 2],), ([3],)]
 
 
-def test_a_cache(ops):
-    gd.write_records("rows.tfrecord.gz", [])  # so that only the cache has the rows
-    batches = [
-        (row["n"].tolist(), row["words"].to_list()) for row in parsed_rows(ops).cache("rows")
-    ]
+def assert_has_the_rows(dataset):
+    batches = [(row["n"].tolist(), row["words"].to_list()) for row in dataset]
     assert batches == [([1, 2], [[b"a", b"b"], []]), ([3], [[b"c"]])]
 
 
+def test_a_cache(ops):
+    cached, before = parsed_rows(ops).cache("rows"), Path("rows.graphdsl-cache").read_bytes()
+    assert_has_the_rows(cached)
+    assert Path("rows.graphdsl-cache").read_bytes() == before  # a new file would have another id
+    Path("rows.tfrecord.gz").unlink()  # so that only the cache has the rows
+    assert_has_the_rows(cached)
+
+
+def test_an_export():
+    if not Path("export.pb").exists():
+        pytest.skip("that release had none")
+    assert_has_the_rows(gd.load_dataset("export.pb"))
+
+
 def test_iterator_states():
-    write_files()
     for sample in stored("iterators.jsonl"):
         iterator = iterator_of(sample["name"])
         iterator.set_state(sample["state"])
@@ -47,7 +59,6 @@ def test_iterator_states():
 
 
 def test_reader_states():
-    write_files()
     for sample in stored("readers.jsonl"):
         run, reader = started_reader(sample["name"])
         run(reader.restore_state(bytes.fromhex(sample["state"])))
