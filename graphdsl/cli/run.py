@@ -16,8 +16,6 @@ from graphdsl.cli.targets import PATH_HELP, Target, open_target
 from graphdsl.cli.terminal import FAILURE, SUCCESS, complain
 from graphdsl.cli.values import FEED_HELP, as_json, parse_value, split_feed
 from graphdsl.cli.writes import refuse_writes
-from graphdsl.data.exchange.graphs import SPEC_ATTR
-from graphdsl.data.exchange.loading import dataset_in, result_node
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.iteration import iterate
 from graphdsl.executor.profiling import profile_of
@@ -25,6 +23,7 @@ from graphdsl.executor.scheduling.deadlines import time_limit
 from graphdsl.executor.session import Session
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import STRING
+from graphdsl.ops_defs.exports import SPEC_ATTR, result_node
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import node_name
@@ -177,6 +176,8 @@ def _is_exported(graph: Graph, tensor: str) -> bool:
 
 
 def _exported(graph: Graph) -> Iterator[Any]:
+    from graphdsl.data.exchange.loading import dataset_in  # the builders are slow to import
+
     yield from dataset_in(graph)
 
 

@@ -12,13 +12,10 @@ from graphdsl.data.seeds import system_seeds
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import VARIANT
+from graphdsl.ops_defs.exports import RESULT_OP, SPEC_ATTR
 from graphdsl.ops_defs.families.callbacks import CALLBACK_OPS
 from graphdsl.ops_defs.graph import INIT_OP, Graph
 from graphdsl.ops_defs.ir import Node, Site
-
-# The node that marks the dataset, and its attr that holds the nest.
-RESULT_OP = "_Retval"
-SPEC_ATTR = "_graphdsl_element_spec"
 
 
 def standalone_graph(dataset: DatasetBase, purpose: str) -> Graph:

@@ -10,18 +10,18 @@ from graphdsl.checker.report import check
 from graphdsl.checker.unrunnable import refusal
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.elements import DatasetSpec
-from graphdsl.data.exchange.graphs import RESULT_OP, SPEC_ATTR, refuse_callbacks
+from graphdsl.data.exchange.graphs import refuse_callbacks
 from graphdsl.data.exchange.spec_json import spec_from_json
 from graphdsl.data.exchange.splits import share_seeds
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
+from graphdsl.ops_defs.exports import SPEC_ATTR, result_node
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.families.ragged.variants import RaggedType
 from graphdsl.ops_defs.families.sparse import SparseType
 from graphdsl.ops_defs.filesystem.files import display_path
 from graphdsl.ops_defs.graph import Graph
-from graphdsl.ops_defs.ir import Node
 from graphdsl.ops_defs.loading import load
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape
 from graphdsl.ops_defs.types import TensorType
@@ -44,12 +44,6 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset[Any]:
     except errors.OpError as error:
         named = type(error)(f"{display_path(os.fsencode(path))}: {error.message}")
         raise (named if error.node is None else named.at(error.node)) from None
-
-
-def result_node(graph: Graph) -> Node | None:
-    """The node that marks a serialised dataset, if the graph has exactly one."""
-    results = [node for node in graph.nodes if node.op == RESULT_OP]
-    return results[0] if len(results) == 1 and results[0].inputs else None
 
 
 def dataset_in(graph: Graph, element_spec: Any = None) -> Dataset[Any]:

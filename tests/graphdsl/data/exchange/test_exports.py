@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.data.exchange.graphs import SPEC_ATTR
+from graphdsl.ops_defs.exports import SPEC_ATTR
 from graphdsl.ops_defs.ir import Node
 from tests.executor.test_stored_handles import ints, variant
 from tests.support import fails
