@@ -7,29 +7,18 @@ from typing import Any
 from graphdsl.building.scope import Scope
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.dataset import Dataset
+from graphdsl.data.exchange.graphs import standalone_graph
 from graphdsl.data.seeds import SeedPair, system_seeds
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.feeds import Mark
 from graphdsl.executor.pipeline.state import from_plain, to_plain
 from graphdsl.executor.tuning import Tuning
-from graphdsl.ops_defs.errors import UnimplementedError
-from graphdsl.ops_defs.graph import INIT_OP, Graph
-from graphdsl.ops_defs.ir import Node
+from graphdsl.ops_defs.graph import Graph
 
 
 def reduce_dataset(dataset: DatasetBase) -> tuple[Any, ...]:
     name = dataset.handle.name
-    initializers = initializers_for(dataset.graph, name)
-    graph = dataset.graph.pruned([name, *initializers])
-    for node in graph.all_nodes():
-        if node.op.endswith("NonSerializableDataset"):
-            error = UnimplementedError(
-                "the dataset is marked non-serializable, so it cannot be pickled"
-            )
-            raise error.at(node.name, node.source)
-    if initializers:
-        graph.add(Node(INIT_OP, "NoOp", tuple(f"^{each}" for each in initializers)))
+    graph = standalone_graph(dataset, "pickled")
     states = dataset._get_epochs()
     epochs = None if states is None else to_plain(Mark({}, states))
     drawn = system_seeds(dataset.graph).by_name

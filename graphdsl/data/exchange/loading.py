@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import attrs
+
 from graphdsl.building.scope import Scope
 from graphdsl.checker.report import check
 from graphdsl.checker.unrunnable import refusal
@@ -14,7 +16,7 @@ from graphdsl.data.exchange.graphs import refuse_callbacks
 from graphdsl.data.exchange.spec_json import spec_from_json
 from graphdsl.data.exchange.splits import share_seeds
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.ops_defs import errors
+from graphdsl.ops_defs import errors, mistakes
 from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.exports import SPEC_ATTR, result_node
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
@@ -30,6 +32,7 @@ from graphdsl.values.sparse import SparseSpec
 from graphdsl.values.specs import Spec, TensorSpec
 
 IN_PYTHON = "take the pipeline up to that step, and add the step with map_python or from_generator"
+_OTHER_OPS = "write that step with other ops, or leave it out and add it with map_python"
 
 
 def load_dataset(path: str | os.PathLike[str]) -> Dataset[Any]:
@@ -54,7 +57,11 @@ def dataset_in(graph: Graph, element_spec: Any = None) -> Dataset[Any]:
             "Dataset.export, or run a tensor of it with graphdsl.iterate"
         )
     name = result.inputs[0] if ":" in result.inputs[0] else f"{result.inputs[0]}:0"
-    if (error := refusal(check(graph, [name]).diagnostics)) is not None:
+    findings = [
+        attrs.evolve(each, help=_OTHER_OPS) if each.mistake is mistakes.UNSUPPORTED_OP else each
+        for each in check(graph, [name]).diagnostics
+    ]
+    if (error := refusal(findings)) is not None:
         raise error
     share_seeds(graph, name)
     handle = DenseOps(Scope(graph)).operand(name)

@@ -89,6 +89,5 @@ def _record(name: str, fields: tuple[str, ...], *values: Any) -> Any:
 @cache
 def _record_type(name: str, fields: tuple[str, ...]) -> Any:
     """A named tuple that pickles, though no module has its class."""
-    kind: Any = collections.namedtuple(name, fields, rename=True)  # type: ignore[misc]
-    kind.__reduce__ = lambda record: (_record, (name, fields, *record))
-    return kind
+    members = {"__slots__": (), "__reduce__": lambda record: (_record, (name, fields, *record))}
+    return type(name, (collections.namedtuple(name, fields, rename=True),), members)

@@ -63,7 +63,7 @@ def with_fixed_orders(graph: Graph, tensor: str, drawn: SystemSeeds) -> Graph:
         for name, seed in zip(_SEEDS, drawn.of(node.name), strict=True):
             value = {"dtype": INT64, "value": Constant.of(np.int64(seed))}
             constants.append(Node(unused_name(graph, f"{node.name}/{name}"), "Const", (), value))
-            inputs[each.signature.inputs.places[name]] = constants[-1].name  # type: ignore[index]
+            inputs[each.signature.inputs.places[name]] = constants[-1].name
         replaced[node] = attrs.evolve(node, inputs=tuple(inputs))
     fixed = Graph()
     fixed.functions, fixed.producer = graph.functions, graph.producer
