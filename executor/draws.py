@@ -38,6 +38,11 @@ class DrawSource:
         self._own = RandomStream.seeded(seed, seed2)
         self._lock = threading.Lock()
 
+    @property
+    def is_in_a_pass(self) -> bool:
+        """Whether this thread draws from a pass's streams, rather than from the node's own."""
+        return _current.streams is not None
+
     def reserve(self, samples: int) -> RandomStream:
         """The stream from its position on. The next reservation starts this many samples later."""
         streams = _current.streams

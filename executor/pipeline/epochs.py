@@ -7,6 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.random import RandomStream, SeedGenerator
 from graphdsl.ops_defs.catalog import ops_with
@@ -26,9 +29,21 @@ class Epochs:
             of version 1, which knew no deals.
     """
 
-    def __init__(self, seeds: Sequence[Tensor], differ: bool, own: Sequence[int] = ()) -> None:
-        """`own` are seeds that take the place of the stated ones."""
+    def __init__(
+        self,
+        seeds: Sequence[Tensor],
+        differ: bool,
+        own: Sequence[int] = (),
+        draws: DrawSource | None = None,
+    ) -> None:
+        """`own` are seeds that take the place of the stated ones.
+
+        A dataset that a function makes within a pass takes any that it lacks from `draws`, so that
+        it gets the same again when the pass is replayed.
+        """
         seed, seed2 = self.stated = [scalar(each, "a seed") for each in seeds] or [0, 0]
+        if draws is not None and draws.is_in_a_pass and not own and not any(self.stated):
+            own = draws.reserve(4).bits(2, np.int64).tolist()
         self.is_unseeded = not own and not any(self.stated)
         self.is_fixed = not differ and any(self.stated)
         seed, seed2 = own or self.stated

@@ -81,7 +81,9 @@ class Routine:
         )
         self.step_count = sum(map(_step_count, program.steps))
         self.lends_draws = any(callee.lends_draws for callee in callees) or any(
-            step.bound.draws and step.signature.op.family.startswith("datasets.")
+            step.bound.routines
+            and step.bound.draws
+            and step.signature.op.family.startswith("datasets.")
             for step in program.steps
         )
 

@@ -28,6 +28,7 @@ from graphdsl.ops_defs.ir import FunctionRef, Node, Site
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
+from graphdsl.ops_defs.traits import RandomSource, Shuffles
 from graphdsl.ops_defs.types import TensorType
 
 # Calls that fan out or recurse can run for ever with no loop. A node that may make this many looks
@@ -152,6 +153,8 @@ class Runtime:
             keywords[name] = self._with_routines(keywords[name])
         if declared.effect is Effect.DRAWS:
             keywords["draws"] = DrawSource(keywords["seed"], keywords["seed2"])
+        elif wired.site.function and (declared.trait(Shuffles) or declared.trait(RandomSource)):
+            keywords["draws"] = DrawSource(0, 0)
         keywords["keywords"] = dict(keywords)
         if (implementation := implementation_of(declared)) is None:
             raise errors.UnimplementedError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -15,6 +14,7 @@ from graphdsl.building.tracing import stem_of
 from graphdsl.data import elements
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.executor.pipeline.state import Saveable
+from graphdsl.executor.scheduling.pool import usable_cores
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.shapes import Shape
@@ -130,7 +130,7 @@ class GeneratorCallback(Callback):
 
 def thread_count(num_parallel_calls: int | None) -> int | None:
     if num_parallel_calls == -1:
-        return os.cpu_count() or 1
+        return usable_cores()
     if num_parallel_calls is not None and not (
         isinstance(num_parallel_calls, int) and num_parallel_calls > 0
     ):

@@ -57,6 +57,14 @@ PIPELINES = {
     "drawn-length": lambda ops, seed: ops.data.range(9).interleave(
         lambda x: ops.data.range(noise(ops, seed)(x) % 5), 2
     ),
+    "inner-shuffle": lambda ops, seed: (
+        ops.data.range(6)
+        .interleave(lambda x: ops.data.range(x, x + 4).shuffle(4, seed=seed), 2)
+        .shuffle(5, seed=1)
+    ),
+    "shuffle-in-a-map": lambda ops, seed: ops.data.range(12).map(
+        lambda _: ops.data.range(9).shuffle(9, seed=seed).batch(9).get_single_element()
+    ),
     "scan": lambda ops, seed: ops.data.range(20).scan(
         np.int64(0), lambda total, x: (total + noise(ops, seed)(x), total)
     ),

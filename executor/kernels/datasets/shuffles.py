@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.kernels.datasets.counts import Repeat
 from graphdsl.executor.kernels.datasets.dealing import dealt
 from graphdsl.executor.kernels.datasets.shuffle_buffers import ShuffleByElement, ShuffleByRounds
@@ -69,9 +70,10 @@ def shuffle_dataset(
     *seeds: Tensor,
     reshuffle_each_iteration: bool = True,
     _graphdsl_seeds: Sequence[int] = (),
+    draws: DrawSource | None = None,
 ) -> Stage:
     numbers = seeds[:2] if len(seeds) > 1 else ()  # the second form has only a generator
-    epochs = Epochs(numbers, reshuffle_each_iteration, _graphdsl_seeds)
+    epochs = Epochs(numbers, reshuffle_each_iteration, _graphdsl_seeds, draws)
     return _shuffled(as_stage(input_dataset), buffer_size, epochs, None)
 
 
@@ -86,9 +88,10 @@ def shuffle_and_repeat_dataset(
     *,
     reshuffle_each_iteration: bool,
     _graphdsl_seeds: Sequence[int] = (),
+    draws: DrawSource | None = None,
 ) -> Stage:
     check_passes(passes := scalar(count, "count"))
-    epochs = Epochs((seed, seed2), reshuffle_each_iteration, _graphdsl_seeds)
+    epochs = Epochs((seed, seed2), reshuffle_each_iteration, _graphdsl_seeds, draws)
     return _shuffled(as_stage(input_dataset), buffer_size, epochs, passes)
 
 
@@ -114,6 +117,7 @@ def random_dataset(
     *,
     rerandomize_each_iteration: bool = False,
     _graphdsl_seeds: Sequence[int] = (),
+    draws: DrawSource | None = None,
 ) -> Stage:
-    epochs = Epochs((seed, seed2), rerandomize_each_iteration, _graphdsl_seeds)
+    epochs = Epochs((seed, seed2), rerandomize_each_iteration, _graphdsl_seeds, draws)
     return Stage(lambda: Random(epochs.next_pass()[0]), INFINITE, shared=epochs.as_shared())
