@@ -6,13 +6,13 @@ with lengths that followed the number of cores, and the rest of the run keeps to
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.scheduling.pool import usable_cores
 from graphdsl.ops_defs.families.datasets.interleaves import DEFAULT_CYCLE_LENGTH
 from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
 
@@ -58,7 +58,6 @@ def saved_cycles(dataset: Stage) -> dict[str, Any]:
 
 def restore_cycles(dataset: Stage, state: Mapping[str, Any]) -> None:
     """A state of version 1 is taken to be from this machine, until an interleave in it tells."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    kept = {_CORES: cores or 1} if state["version"] == 1 else state.get("cycles", {})
+    kept = {_CORES: usable_cores()} if state["version"] == 1 else state.get("cycles", {})
     for each in _all_cycles(dataset):
         each.kept = dict(kept)

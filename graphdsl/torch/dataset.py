@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from enum import IntEnum
@@ -16,6 +17,7 @@ from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.data.sharding import shares
 from graphdsl.data.sharding.wishes import Split
+from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import BFLOAT16, is_bfloat16
 from graphdsl.torch import callers
@@ -120,12 +122,14 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
             self._loaded["has_ended"] = False  # the rest of it is what is asked for
 
     def __iter__(self) -> Iterator[Any]:
-        if torch.utils.data.get_worker_info() is None:
+        if (worker := torch.utils.data.get_worker_info()) is None:
             self._position.fill_(_Position.HERE)
         elif int(self._position) == _Position.LOADED_HERE:
             raise errors.FailedPreconditionError(f"cannot resume: {_USE_TORCHDATA}")
         else:
             self._position.fill_(_Position.IN_WORKERS)
+        ranks_here = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))  # as torchrun sets it
+        POOL.share_cores(ranks_here * (1 if worker is None else worker.num_workers))
         loaded, self._loaded = self._loaded, None
         is_restarted, self._is_restarted = self._is_restarted, False
         epoch = None if loaded is None else loaded["epoch"] + loaded["has_ended"]
