@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import secrets
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from graphdsl.executor.native import philox
+from graphdsl.ops_defs.dtypes import float_info
 from graphdsl.ops_defs.errors import InvalidArgumentError
 
 Positions = NDArray[np.int64]
 Samples = NDArray[np.uint32]
+Words = NDArray[np.uint64]
 
 _WORD = 2**64
 _BLOCK = 4  # samples for each value of the counter
@@ -26,6 +28,31 @@ def resolve_seeds(seed: int, seed2: int) -> tuple[int, int]:
     if seed == 0 and seed2 == 0:
         return secrets.randbits(63), secrets.randbits(63)
     return int(seed), int(seed2)
+
+
+class Starts(NamedTuple):
+    """Where each of several runs of samples starts: its key, and the two words of its counter."""
+
+    keys: Words
+    lows: Words
+    highs: Words
+
+    @classmethod
+    def keyed(cls, keys: NDArray[Any], counters: NDArray[Any]) -> Starts:
+        """From a row of one key and a row of two words for each run."""
+        return cls(*np.array([keys[:, 0], counters[:, 0], counters[:, 1]]).view(np.uint64))
+
+    @classmethod
+    def stateless(cls, seeds: NDArray[Any]) -> Starts:
+        """For each row of two seeds, the start of its `RandomStream.stateless`."""
+        lows, highs = np.ascontiguousarray(seeds.T, np.int64).view(np.uint64)
+        scrambling = cls(np.full(len(seeds), _SCRAMBLING_KEY, np.uint64), lows, highs)
+        words = _pairs(scrambling.samples(np.full(len(seeds), _BLOCK)))
+        return cls(words[::2].copy(), np.zeros_like(lows), words[1::2].copy())
+
+    def samples(self, counts: Positions) -> Samples:
+        """The first `counts[i]` samples of each run, end to end."""
+        return philox.generate_runs(*self, counts)
 
 
 @attrs.define
@@ -74,19 +101,16 @@ class RandomStream:
         """Another stream, which the next samples seed."""
         return RandomStream(*_pairs(self.samples(_BLOCK)).tolist())
 
-    def runs(self, strides: Positions, counts: Positions) -> Samples:
-        """`counts[i]` samples from the start of each stretch of `strides[i]`, end to end.
+    def starts(self, strides: Positions) -> Starts:
+        """The start of each stretch of `strides[i]` samples.
 
         The strides are multiples of 4, as is the stream's position.
         """
-        block = self.drawn // _BLOCK
-        firsts = ((strides.cumsum() - strides) // _BLOCK).astype(np.uint64) + np.uint64(
-            block % _WORD
-        )
-        keys, highs = (
-            np.full(len(counts), each % _WORD, np.uint64) for each in (self.seed, self.seed2)
-        )
-        return philox.generate_runs(keys, firsts, highs, counts)
+        words = np.empty((3, len(strides)), np.uint64)
+        words[0], words[2] = self.seed % _WORD, self.seed2 % _WORD
+        words[1] = (strides.cumsum() - strides) // _BLOCK
+        words[1] += np.uint64(self.drawn // _BLOCK % _WORD)
+        return Starts(*words)
 
     def uniform(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
         return as_fractions(self.samples(count * width_of(dtype)), dtype)
@@ -167,14 +191,6 @@ class SeedGenerator:
         return self.stream(self.epoch - 1)
 
 
-def stateless_runs(seeds: NDArray[Any], counts: Positions) -> Samples:
-    """For each row of two seeds, that many samples of its `RandomStream.stateless`, end to end."""
-    lows, highs = np.ascontiguousarray(seeds.T, np.int64).view(np.uint64)
-    scrambling, fours = np.full(len(seeds), _SCRAMBLING_KEY, np.uint64), np.full(len(seeds), _BLOCK)
-    words = _pairs(philox.generate_runs(scrambling, lows, highs, fours))
-    return philox.generate_runs(words[::2].copy(), np.zeros_like(lows), words[1::2].copy(), counts)
-
-
 def width_of(dtype: DTypeLike) -> int:
     """The samples that one number takes."""
     return 2 if np.dtype(dtype).itemsize == 8 else 1
@@ -186,7 +202,7 @@ def as_fractions(samples: Samples, dtype: DTypeLike) -> NDArray[Any]:
     bits: NDArray[Any] = samples
     if target.itemsize == 8:  # unlike an integer, a double takes its high bits first
         bits = _pairs(samples.reshape(-1, 2)[:, ::-1].ravel())
-    steps = 1 << np.finfo(target).nmant
+    steps = 1 << float_info(target).nmant
     fractions: NDArray[Any] = (bits & (steps - 1)).astype(target) / target.type(steps)
     return fractions
 

@@ -74,7 +74,10 @@ from graphdsl.generated import (
     ragged_conversions,
     ragged_rows,
     ragged_variants,
-    random,
+    random_candidates,
+    random_generators,
+    random_seeded,
+    random_stateless,
     readers,
     sparse,
     strings_conversions,
@@ -206,7 +209,12 @@ class RaggedBuilders(
     pass
 
 
-class RandomBuilders(random.RandomBuilders):
+class RandomBuilders(
+    random_candidates.RandomBuilders,
+    random_generators.RandomBuilders,
+    random_seeded.RandomBuilders,
+    random_stateless.RandomBuilders,
+):
     pass
 
 

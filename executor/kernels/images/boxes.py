@@ -12,9 +12,9 @@ from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.kernels.images.batches import for_each_element
-from graphdsl.executor.kernels.random import stateless_stream
+from graphdsl.executor.kernels.random.stateless import stateless_stream
 from graphdsl.executor.native import image_boxes
-from graphdsl.executor.random import Samples, stateless_runs
+from graphdsl.executor.random import Samples, Starts
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.images.boxes import check_sampled
@@ -100,7 +100,7 @@ def _sample_crop_on_block(
     def draw(each: int) -> Samples:
         expect_room(4 * count * each)
         if draws is None:
-            return stateless_runs(seeds, np.full(count, each))
+            return Starts.stateless(seeds).samples(np.full(count, each))
         return draws.reserve(count * each).samples(count * each)
 
     return tuple(map(Dense, _crops(sizes, bounding_boxes, min_object_covered, keywords, draw)))

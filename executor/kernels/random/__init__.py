@@ -1,0 +1,1 @@
+"""Random numbers and orders. For the same seeds they equal TensorFlow's."""
