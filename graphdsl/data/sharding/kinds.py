@@ -52,6 +52,9 @@ KEEP_COMPONENTS = (
     - {"MapAndBatchDataset"}
 ) | {"Identity"}
 
+# Their inputs other than datasets decide how many elements they give.
+COUNTED_BY_INPUTS = _with_any(traits.Drops, traits.Repeats) | {"RangeDataset"}
+
 _BLIND = _ONE_OF_EACH | _REPEATS | {"ConcatenateDataset"}
 
 # Which elements they give does not depend on the order of their source.

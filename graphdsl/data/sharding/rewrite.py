@@ -71,6 +71,9 @@ class Rewrite:
         if op in kinds.ASSERTIONS:
             return (yield sources[0], part)
         if op == "TakeDataset" and (taken := link.scalar("count")) is not None:
+            # An element that fails in a map does not count, so the take must stay after that.
+            if part.may_fail and any(each.op in kinds.MAPS for each in link.needs()):
+                return (yield from self._cut(link, part))
             limited = part.but(is_exact=True, limit=min(part.limit, taken))
             return (yield sources[0], part if taken < 0 else limited)
         if op == "ZipDataset":
@@ -203,7 +206,9 @@ class Rewrite:
             return (yield from self._cut(link, part))
         agreed, self._wholes.draws_agree = self._wholes.draws_agree, False
         inputs = yield from self._wholes.inputs(link, Whole(in_order=False, with_values=True))
-        function = inner.shop.function_returning((yield inner, Part(sifted=part.sifted)))
+        function = inner.shop.function_returning(
+            (yield inner, Part(sifted=part.sifted, is_filtered=part.is_filtered))
+        )
         self._wholes.draws_agree = agreed
         return link.copy(inputs, f=function, **self._mark(link))
 
@@ -244,21 +249,24 @@ class Rewrite:
 def _before(link: Link, part: Part) -> Part | None:
     """The wish in the terms of the stage's source. None if seeded draws here select records."""
     components, draws = sifting.origins(link, part.sifted)
-    if link.op == "FilterDataset":
-        own = sifting.origins_of_results(link, "predicate", [0])
-        components, draws = components | own.components, own.has_seeded_draws
-    return None if draws and not is_left_to_chance(link) else part.but(sifted=components)
+    if draws and not is_left_to_chance(link):
+        return None
+    is_filtered = link.op == "FilterDataset" or (
+        part.is_filtered and link.op not in kinds.EXPANDERS
+    )
+    may_fail = part.may_fail or link.op == "IgnoreErrorsDataset"
+    return part.but(sifted=components, is_filtered=is_filtered, may_fail=may_fail)
 
 
 def _selects_by_group(link: Link, part: Part) -> bool:
     """Whether other groups than the whole pipeline's would lose the same records in every pass."""
     if link.op not in kinds.GROUPING:
         return False
-    drops = part.sifted or any(
+    drops = part.is_filtered or any(
         each.scalar("drop_remainder") or each.op in kinds.SLICES for each in (link, *link.called())
     )
     is_endless = any(each.cardinality == INFINITE for each in _chain(link, kinds.EXPANDERS))
-    return bool(drops) and (bool(part.sifted) or not is_endless) and has_fixed_order(link)
+    return drops and (part.is_filtered or not is_endless) and has_fixed_order(link)
 
 
 def _noise_in(link: Link) -> Link | None:

@@ -39,7 +39,9 @@ class Part:
         is_exact: whether the part must be every so many turns, or may be any.
         limit: how many elements a later `take` lets through, of all shards together.
         is_aligned: like `is_exact`, for batches that must be those of the whole pipeline.
-        sifted: the components by which a later filter selects.
+        sifted: the components by which a later stage selects.
+        is_filtered: whether a later filter keeps or drops each element whole, be it a batch.
+        may_fail: whether a later stage drops the elements that fail.
         is_opened: whether each element is made into a dataset, as the name of a file is.
         is_cached: whether a later stage keeps the part, which must then be the same in each pass.
         is_dealt: whether the next stage is a shuffle that deals it anew for each pass.
@@ -50,6 +52,8 @@ class Part:
     limit: int = ENDLESS
     is_aligned: bool = False
     sifted: frozenset[int] = frozenset()
+    is_filtered: bool = False
+    may_fail: bool = False
     is_opened: bool = False
     is_cached: bool = False
     is_dealt: bool = False
@@ -62,7 +66,7 @@ class Part:
 
     def loose(self) -> Part:
         """For the source of a stage that does not keep neighbours together."""
-        return Part(sifted=self.sifted, is_opened=self.is_opened, is_cached=self.is_cached)
+        return self.but(turn=1, is_exact=False, limit=ENDLESS, is_aligned=False, is_dealt=False)
 
 
 @attrs.frozen

@@ -67,6 +67,20 @@ SELECTIONS = {
         .filter(lambda _, x: x < 0.5)
         .map(first)
     ),
+    "drawn-inside": lambda ops, _: ops.data.range(40).flat_map(
+        lambda n: ops.data.from_tensors(n).filter(lambda _: ops.random.uniform([], seed=1) < 0.5)
+    ),
+    "drawn-count": lambda ops, _: (
+        ops.data.range(40)
+        .map(lambda n: (n, ops.random.uniform([], maxval=3, dtype=gd.int64, seed=1)))
+        .flat_map(lambda n, count: ops.data.from_tensors(n).repeat(count))
+    ),
+    "captured-shuffle": lambda ops, _: (
+        lambda mixed: ops.data.range(6).flat_map(lambda _: mixed.take(3))
+    )(ops.data.range(30).shuffle(30, seed=1)),
+    "failures-taken": lambda ops, _: (
+        ops.data.range(30).map(lambda n: n + 0 * (6 // (n % 7))).take(12).ignore_errors()
+    ),
     "python-noise": lambda ops, files: (
         numbers(ops, files)
         .map_python(with_noise, (INT, INT), seed=1)
@@ -87,6 +101,12 @@ def test_the_shares_hold_what_the_whole_selects(ops, files, build):
 def test_noise_that_selects_nothing_leaves_the_split_by_file(ops, files):
     noisy = numbers(ops, files).zip(ops.data.random(1)).map(lambda n, r: (r, n))
     share = noisy.filter(lambda _, n: n > 3).map(lambda _, n: n).auto_shard(9, 1)
+    files[0].unlink()
+    assert records_in(share) == list(range(4, 10))
+
+
+def test_a_filter_on_the_rows_of_batches_leaves_the_split_by_file(ops, files):
+    share = numbers(ops, files).batch(4).unbatch().filter(lambda n: n > 3).auto_shard(9, 1)
     files[0].unlink()
     assert records_in(share) == list(range(4, 10))
 
