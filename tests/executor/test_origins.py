@@ -5,6 +5,7 @@ from graphdsl.executor.formats.common.faults import RecordError
 from graphdsl.executor.origins import Origins
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.values.features import Fixed
+from tests.images import picture, saved
 from tests.records import example, write_records
 from tests.support import TUNINGS, fails, traced
 
@@ -55,3 +56,42 @@ def test_old_reads_are_forgotten():
     for index in range(4):
         origins.remember(Strings.of([bytes(1 << 21)]), "line", 1 + index)
     assert origins.blame(RecordError(0, ""), first).message == "record 0 of the batch"
+
+
+def png_of(seed):
+    return saved(picture(12, 12, seed=seed), "PNG")
+
+
+def images_in(ops, path, shuffled):
+    records = ops.data.from_tfrecords(path)
+    records = records.shuffle(40, seed=1) if shuffled else records
+    rows = records.map(lambda x: ops.io.parse_features(x, {"image": Fixed(gd.string)}))
+    return rows.map(lambda row: ops.image.decode_png(row["image"]))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("bad", [png_of(7)[:200], b"<html>"], ids=["cut", "foreign"])
+def test_a_bad_image_is_named_by_its_record_and_can_be_skipped(ops, tmp_path, shuffled, bad):
+    files = [bad if index == 23 else png_of(index) for index in range(30)]
+    path = write_records(tmp_path / "a", [example(image=[file]) for file in files])
+    images = images_in(ops, path, shuffled)
+    with fails("INVALID_ARGUMENT", r"a: record 23: (the PNG is cut|wanted an image)"):
+        list(images)
+    assert len(list(images.ignore_errors())) == 29
+
+
+def test_a_bad_image_is_named_by_its_file(ops, tmp_path):
+    paths = [tmp_path / f"{index}.png" for index in range(9)]
+    for index, path in enumerate(paths):
+        path.write_bytes(png_of(index)[: 200 if index == 6 else None])
+    contents = ops.data.from_tensor_slices(paths).map(ops.io.read_file).shuffle(9, seed=1)
+    with fails("INVALID_ARGUMENT", r"6\.png: the PNG is cut"):
+        list(contents.map(ops.image.decode_image))
+
+
+def test_a_feature_that_fills_its_record_is_found_long_after_the_read():
+    origins, files = Origins().for_decoder(), [png_of(index) for index in range(5)]
+    origins.remember(Strings.of([example(image=[file], n=[1]) for file in files]), "a: record", 10)
+    origins.remember(Strings.of([bytes(1 << 23), b""]), "b: record", 0)
+    assert origins.find(Strings.scalar(files[3])) == "a: record 13"
+    assert origins.find(Strings.scalar(png_of(5))) == origins.find(Strings.scalar(bytes(999))) == ""

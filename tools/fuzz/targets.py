@@ -33,7 +33,7 @@ from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import to_python
-from tools.fuzz import inputs, states
+from tools.fuzz import images, inputs, states
 
 _SMALL = 10_000  # elements; larger tensors may be views of one value
 
@@ -170,6 +170,7 @@ TARGETS = {
     "example": Target(inputs.example, parse_example),
     "csv": Target(inputs.csv_text, parse_csv),
     "sheets": Target(inputs.sheet, read_sheet),
+    "images": Target(images.image_file, images.decode_and_change),
     "tensors": Target(inputs.tensor_proto, read_tensor),
     "checkpoints": Target(inputs.checkpoint, read_checkpoint),
     "reader-state": Target(states.reader_state, states.restore_reader),
