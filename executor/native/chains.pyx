@@ -1,16 +1,21 @@
-# distutils: extra_compile_args = -O3
 """Runs a chain of entrywise ops on a stretch of floats at a time, which stays in the cache."""
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 cdef enum:
     STRETCH = 1024
 
-cdef enum Instruction:
-    ADD, MULTIPLY, SUBTRACT, SUBTRACT_FROM, DIVIDE, DIVIDE_INTO, MAXIMUM, MINIMUM, SQUARE, NEGATE
+cdef extern from "chains.h" nogil:
+    enum:
+        ADD, MULTIPLY, SUBTRACT, SUBTRACT_FROM, DIVIDE, DIVIDE_INTO, MAXIMUM, MINIMUM
+        SQUARE, NEGATE
+    void apply(int code, float* x, const float* y, Py_ssize_t count)
+    void fill(float* x, float value, Py_ssize_t count)
+    void floats_of_bytes(float* x, const uint8_t* bytes, Py_ssize_t count)
+    void bytes_of_floats(uint8_t* bytes, const float* x, Py_ssize_t count)
 
 _CODES = {
     "add": ADD, "multiply": MULTIPLY, "subtract": SUBTRACT, "subtract_from": SUBTRACT_FROM,
@@ -19,35 +24,11 @@ _CODES = {
 }
 
 
-cdef void apply(int code, float* x, const float* y, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    if code == ADD:
-        for i in range(count): x[i] = x[i] + y[i]
-    elif code == MULTIPLY:
-        for i in range(count): x[i] = x[i] * y[i]
-    elif code == SUBTRACT:
-        for i in range(count): x[i] = x[i] - y[i]
-    elif code == SUBTRACT_FROM:
-        for i in range(count): x[i] = y[i] - x[i]
-    elif code == DIVIDE:
-        for i in range(count): x[i] = x[i] / y[i]
-    elif code == DIVIDE_INTO:
-        for i in range(count): x[i] = y[i] / x[i]
-    elif code == MAXIMUM:  # a NaN on either side stays, as in numpy
-        for i in range(count): x[i] = x[i] if (x[i] > y[i]) | (x[i] != x[i]) else y[i]
-    elif code == MINIMUM:
-        for i in range(count): x[i] = x[i] if (x[i] < y[i]) | (x[i] != x[i]) else y[i]
-    elif code == SQUARE:
-        for i in range(count): x[i] = x[i] * x[i]
-    else:
-        for i in range(count): x[i] = -x[i]
-
-
 cdef const float* stretch_of(
     const float* operand, int64_t size, int64_t repeats, int64_t start, int64_t count, float* spare
 ) noexcept nogil:
     """The operand's entries for these values, which are written to `spare` unless they lie so."""
-    cdef int64_t at = start // repeats % size, done = 0, run = repeats - start % repeats, i
+    cdef int64_t at = start // repeats % size, done = 0, run = repeats - start % repeats
     if repeats == 1 and at + count <= size:
         return operand + at
     while done < count:
@@ -56,14 +37,14 @@ cdef const float* stretch_of(
             memcpy(spare + done, operand + at, run * sizeof(float))
             at = 0
         else:
-            for i in range(done, done + run): spare[i] = operand[at]
+            fill(spare + done, operand[at], run)
             at = 0 if at + 1 == size else at + 1
         done, run = done + run, repeats
     return spare
 
 
 def run(values, instructions, operands, repeats, result):
-    cdef Py_ssize_t total = len(values), steps = len(instructions), step, number, start, count, i
+    cdef Py_ssize_t total = len(values), steps = len(instructions), step, number, start, count
     if len(result) != total:
         raise ValueError("the result must be as long as the values")
     table = np.zeros((steps, 4), np.int64)  # the code, and the operand's address, size and repeats
@@ -96,7 +77,7 @@ def run(values, instructions, operands, repeats, result):
             start = number * STRETCH
             count = min(STRETCH, total - start)
             if reads_bytes:
-                for i in range(count): x[i] = bytes_in[start + i]
+                floats_of_bytes(x, bytes_in + start, count)
             else:
                 memcpy(x, bytes_in + start * sizeof(float), count * sizeof(float))
             for step in range(steps):
@@ -107,6 +88,6 @@ def run(values, instructions, operands, repeats, result):
                     )
                 apply(plan[step, 0], x, y, count)
             if gives_bytes:
-                for i in range(count): bytes_out[start + i] = <uint8_t><int32_t>x[i]
+                bytes_of_floats(bytes_out + start, x, count)
             else:
                 memcpy(bytes_out + start * sizeof(float), x, count * sizeof(float))

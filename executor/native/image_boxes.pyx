@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ops_defs.machine cimport Released, regain_gil, release_gil_for
 
-cdef extern from "image_loops.h":
+cdef extern from "vector_loops.h":
     pass
 
 

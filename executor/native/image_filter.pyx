@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from ops_defs.machine cimport Released, regain_gil, release_gil_for
 
-cdef extern from "image_loops.h" nogil:
+cdef extern from "vector_loops.h" nogil:
     """
     /* Adds each value times its weight. The weights repeat after `period` of them. */
     LOOP void add_products(float *__restrict out, const float *values, ptrdiff_t size,

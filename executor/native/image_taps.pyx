@@ -6,7 +6,7 @@ from libc.float cimport FLT_MIN
 from libc.math cimport ceilf, exp, fabsf, floorf, lrintf, sinf
 from libc.stdint cimport int32_t
 
-cdef extern from "image_loops.h":
+cdef extern from "vector_loops.h":
     pass
 
 # Typed, since a literal would turn a float's arithmetic into a double's.

@@ -8,6 +8,7 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.arrays.short_axes import chosen, is_large
 from graphdsl.executor.kernels.arrays.views import first_of, frame_of
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
@@ -30,6 +31,8 @@ def _select_rows(condition: Array, t: Tensor, e: Tensor) -> Tensor:
 @kernel("SelectV2")
 def _select(condition: Array, t: Tensor, e: Tensor) -> Tensor:
     try:
+        if is_large(t) or is_large(e):
+            return chosen(condition, t, e)
         if type(t) is np.ndarray and t.ndim:
             return np.where(condition, t, e)
         return tensors.combine([t, e], lambda pair: np.where(condition, *pair))

@@ -10,6 +10,11 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.short_axes import (
+    has_short_axis,
+    is_large,
+    joined_on_last_axis,
+)
 from graphdsl.executor.kernels.arrays.views import (
     Frame,
     Runs,
@@ -42,15 +47,19 @@ from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape, normalize_axis
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
+_FEW_COPIES = 4
+
 
 @kernel("ConcatV2")
 def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
     along = lone(axis, "axis")
     try:
-        if type(values[0]) is np.ndarray:
-            return np.concatenate(values, along)
-        return tensors.concatenate(values, along)
-    except ValueError:
+        if type(values[0]) is not np.ndarray:
+            return tensors.concatenate(values, along)
+        if has_short_axis(values[0]) and along in (-1, values[0].ndim - 1):
+            return joined_on_last_axis(values)
+        return np.concatenate(values, along)
+    except (ValueError, IndexError):
         concatenated([Shape(each.shape) for each in values], along)
         raise
 
@@ -60,6 +69,8 @@ def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
     if len({each.shape for each in values}) > 1:
         common_shape([Shape(each.shape) for each in values])
     if along := normalize_axis(axis, values[0].ndim + 1):
+        if along == values[0].ndim and is_large(values[0]):
+            return joined_on_last_axis([each[..., np.newaxis] for each in values])
         return tensors.combine(values, lambda arrays: np.stack(arrays, along))
     return tensors.stack(values)
 
@@ -106,6 +117,8 @@ def _parts(value: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
 def _tile(input: Tensor, multiples: Array) -> Tensor:
     times = vector(multiples, "multiples")
     tiled(Shape(input.shape), Shape(expect_sizes(times, "multiples")))
+    if has_short_axis(input) and set(times[:-1]) == {1} and 1 < times[-1] <= _FEW_COPIES:
+        return joined_on_last_axis([input] * times[-1])
     return tensors.rearrange(input, lambda array: np.tile(array, times))
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
 from graphdsl.executor.kernels.arrays.fills import filled
+from graphdsl.executor.kernels.arrays.short_axes import in_row_order
 from graphdsl.executor.kernels.arrays.views import (
     first_of,
     frame_of,
-    in_row_order,
     is_unvaried,
     numbers_of,
 )

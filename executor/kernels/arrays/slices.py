@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.short_axes import in_row_order
 from graphdsl.executor.kernels.arrays.views import (
     Runs,
     enumerated,
     first_of,
     frame_of,
-    in_row_order,
     is_unvaried,
     numbers_of,
     runs_of,

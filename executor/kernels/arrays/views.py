@@ -10,12 +10,9 @@ import numpy as np
 from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
-from graphdsl.executor.native import strided
 from graphdsl.ops_defs.rows import counted_from, row_ids, splits_of
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor
-
-_FEW, _MANY = 4, 2048
 
 
 def first_of(value: Batched) -> Tensor:
@@ -41,15 +38,6 @@ def numbers_of(value: Batched, count: int, *dims: int | None) -> Offsets | None:
 def is_unvaried(rows: Array) -> bool:
     """Whether each element has the same values."""
     return not rows.strides[0] or bool((rows == rows[0]).all())
-
-
-def in_row_order(array: Array) -> Array:
-    """The view as it is, or a copy if numpy would go through it a few entries at a time."""
-    is_slow = array.size >= _MANY and array.ndim > 1 and 1 < array.shape[-1] <= _FEW
-    if not is_slow or array.dtype.hasobject or array.flags.c_contiguous:
-        return array
-    strided.copy_rows(array, copy := np.empty(array.shape, array.dtype))
-    return copy
 
 
 def tidied(column: Jagged) -> Column:
