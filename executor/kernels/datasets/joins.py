@@ -199,7 +199,7 @@ class DirectedInterleave(SideBySide):
     def _has_element(self, number: int) -> bool:
         feed = self._sources[number]
         try:
-            return feed.peek_one() is not None
+            return bool(feed.held or feed.peek(feed.block_size))
         except errors.OpError as error:
             self._selector.advance(0 if isinstance(error, INTERRUPTIONS) else 1)
             raise
