@@ -147,11 +147,15 @@ class CacheReader(Cursor):
         self._contents = hashlib.sha256(json.dumps(made_of).encode()).hexdigest()[:16]
         self._file.set_position(self._first_place)
 
+    @property
+    def pipeline(self) -> object:
+        return self._header.get("pipeline")
+
     def why_stale(self, maker: Maker) -> str | None:
         """Version 1 cannot tell. A file that is gone does not count, as nothing newer exists."""
         if self._header["version"] == 1:
             return None
-        if self._header["pipeline"] != maker.pipeline:
+        if self.pipeline != maker.pipeline:
             return "it is of another pipeline"
         if self._header["callbacks"] != maker.callbacks:
             return "its pipeline's Python functions have changed"

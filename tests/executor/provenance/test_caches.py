@@ -68,6 +68,18 @@ def test_it_knows_the_files_behind_an_earlier_cache(ops):
     assert list(second) == [b"new"]
 
 
+def test_what_came_from_memory_is_not_taken_for_the_files_of_today():
+    def remembered():
+        return gd.Ops().data.from_text_lines("a.txt").cache()
+
+    list(early := remembered())
+    Path("a.txt").write_text("new\n")
+    assert list(cached := early.cache("kept")) == [b"one", b"two", b"six"]
+    assert is_reused(cached)
+    assert list(remembered().cache("kept")) == [b"new"]
+    assert is_reused(remembered().cache("kept"))
+
+
 def test_a_cache_for_each_file_of_an_interleave(ops):
     def cached(path):
         return ops.data.from_text_lines(path).cache(ops.strings.join([path, "-kept"]))
