@@ -245,7 +245,7 @@ class Builder:
         return frame.arguments[-1]
 
     def capture(self, operand: Operand[Any], frame: Frame) -> Operand[Any]:
-        """What stands for an operand in a frame: itself, or an argument of the function."""
+        """The operand as a frame sees it: itself, or an argument of the function."""
         if operand.frame is frame:
             return operand
         self._expect_visible(operand.op, frame)

@@ -83,7 +83,7 @@ class Operation:
 
 
 class _Of(Generic[T_co]):
-    """An operand of any dtype of a kind. mypy checks this as a `self` type, but not a bound."""
+    """A covariant base of `Operand`, so that an operator can ask for numbers as its `self`."""
 
     __slots__ = ()
 

@@ -31,7 +31,10 @@ class Checked(NamedTuple):
 def call_key(
     op: str, inputs: Sequence[Any], attrs: Mapping[str, Any], frame: Frame
 ) -> Hashable | None:
-    """Equal for calls checked alike; None unless given only scalars and local operands."""
+    """A key that is equal for calls which the checker treats alike.
+
+    It is None unless each argument is a Python scalar or an operand of this frame.
+    """
     key: list[object] = [op, *attrs]
     for value in (*inputs, *attrs.values()):
         kind = type(value)

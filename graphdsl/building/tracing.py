@@ -130,12 +130,12 @@ def stem_of(purpose: str, callback: object) -> str:
 
 
 def as_argument(found: TensorType) -> TensorType:
-    """The type of an argument that starts as this tensor, but may be another in the next call."""
+    """A tensor's type without its constant value, for an argument that varies by call."""
     return TensorType(found.dtype, found.shape, handle=found.handle and found.handle.widened())
 
 
 class _UnsettledError(Exception):
-    """Takes back a trace that assumed too much of its arguments."""
+    """Undoes the trace of a loop's step whose state changed its type, to trace it again."""
 
 
 def trace_settled(

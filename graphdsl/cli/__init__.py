@@ -39,7 +39,7 @@ class _Version(argparse.Action):
 
 
 def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
-    """By itself, argparse refuses the second path of `lint a.pb --strict b.pb`."""
+    """Parses the arguments, and lets paths follow flags, as in `lint a.pb --strict b.pb`."""
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     if hasattr(arguments, "paths") and not any(each.startswith("-") for each in rest):

@@ -51,7 +51,7 @@ def _quoted(*lines: str) -> str:
 
 
 class _Drawing:
-    """Nodes are numbered, so a name only ever stands in a label."""
+    """Writes the DOT lines of a graph. Ids are numbers, so a node's name appears only in labels."""
 
     def __init__(self, report: Report) -> None:
         self._instances = report.typed.one_per_body()
@@ -77,7 +77,10 @@ class _Drawing:
                 yield from self._edges(instance, wired)
 
     def _shown(self, instance: Instance) -> list[Wired]:
-        """A sound constant is written into the nodes that read it."""
+        """The nodes that get a box.
+
+        A constant with no finding is shown inside its readers instead.
+        """
         read = {edge.source for wired in instance.nodes for edge in wired.inputs}
         return [
             wired

@@ -82,7 +82,7 @@ class _Lint:
                 yield from (Finding(each, target.file) for each in self.data[-1].diagnostics)
 
     def _with_fetches(self, graphs: list[Graph]) -> list[Graph]:
-        """A program may build several graphs, and the fetches are of one."""
+        """Those of a program's graphs that have all the fetches, or else its first."""
         names = [node_name(name) for name in self.fetches or ()]
         return [graph for graph in graphs if all(map(graph.node, names))] or graphs[:1]
 
@@ -111,7 +111,7 @@ class _Lint:
 
 
 def _diagnostic_of(cause: OpError, error: ProgramError) -> Diagnostic:
-    """A builder raises a mistake on the line that made it, and that ends the program."""
+    """The finding for an error that a builder raised, which ended the user's program."""
     if isinstance(cause.diagnostic, Diagnostic):
         return cause.diagnostic
     source = SourceLine(error.file, error.line) if error.line else None

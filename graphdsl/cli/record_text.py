@@ -100,7 +100,7 @@ def _span(numbers: range) -> str:
 
 
 def _share(part: int, whole: int) -> str:
-    """With the count, since one in a million rounds to none."""
+    """A percentage with its count, which shows the rare cases that round to 0.0%."""
     return f"{part / whole:.1%} ({part:,})" if part else "0%"
 
 

@@ -28,7 +28,7 @@ class Settings:
     format: str = "text"
 
     def reports(self, mistake: Mistake) -> bool:
-        """Where both lists name it, the more specific entry wins, and `ignore` wins a tie."""
+        """Whether to report a mistake. The more specific entry decides, and `ignore` wins a tie."""
         return _specificity(self.select, mistake) > _specificity(self.ignore, mistake)
 
 

@@ -108,7 +108,10 @@ def _run_program(file: str, name: str) -> dict[str, Any]:
 
 @contextmanager
 def _as_script(file: str) -> Iterator[None]:
-    """It can import its neighbours and sees no arguments; what it prints stays out of ours."""
+    """Runs the block as a script would run: no arguments, and its folder on `sys.path`.
+
+    What it prints goes to stderr.
+    """
     path, argv, modules = sys.path, sys.argv, set(sys.modules)
     folder = str(Path(file).absolute().parent)
     sys.path, sys.argv = [folder, *path], [file]
@@ -127,7 +130,7 @@ def _as_script(file: str) -> Iterator[None]:
 
 @contextmanager
 def _output_to_stderr() -> Iterator[None]:
-    """Also that of a library in C or of a child process, which would break a JSON report."""
+    """Sends stdout to stderr, even that of C code and children, to keep a JSON report clean."""
     sys.stdout.flush()
     saved = os.dup(_STDOUT)
     os.dup2(_STDERR, _STDOUT)

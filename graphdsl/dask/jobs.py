@@ -87,7 +87,7 @@ class Job:
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:
-        """Only this process knows the line that built each node."""
+        """Explains a dead worker, and adds to a worker's error the line that built the node."""
         try:
             yield
         except distributed.KilledWorker as error:
@@ -121,7 +121,7 @@ def pickled(value: object, what: str) -> bytes:
 
 
 def local_cluster(workers: int) -> Any:
-    """A process for each worker, since Python callbacks hold the GIL. Only loopback reaches it."""
+    """A cluster on loopback, with a process for each worker since callbacks hold the GIL."""
     with dask.config.set(_KEEP_FREED_MEMORY):
         return distributed.LocalCluster(
             n_workers=workers,

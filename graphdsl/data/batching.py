@@ -129,7 +129,7 @@ class Batching(Applying[ElementT]):
         )
 
     def _reencoded(self, specs: Any, encode: Callable[[Spec, Any], Operand[Any]]) -> Self:
-        """The same elements, of which `encode` makes the tensors that stand for these specs."""
+        """The same elements under other specs. `encode` makes the tensor for each spec and leaf."""
 
         def reencode(*element: Any) -> Any:
             return tuple(map(encode, nest.flatten(specs), nest.flatten(element)))

@@ -185,7 +185,7 @@ def is_dense(specs: Any) -> bool:
 
 
 def template_of(specs: Any) -> Any:
-    """A symbolic element of these types, in a graph of its own. It tells how values nest."""
+    """An element of placeholders of these types, in a graph of its own, to show how values nest."""
 
     ops = DenseOps(Scope())
     return decode(ops, specs, [ops.placeholder(t.dtype, t.shape) for t in flat_types(specs)])

@@ -58,7 +58,7 @@ class ElementFunction:
 
 
 def with_dtypes(scope: Scope, specs: Any, returned: Any, what: str) -> Any:
-    """What a callback returned, nested as `specs`, which Python values take dtypes from."""
+    """A callback's result as operands, nested as `specs`. Python values take the specs' dtypes."""
     leaves = nest.flatten_like(specs, returned, what)
     dtypes = [each.dtype if isinstance(each, TensorSpec) else None for each in nest.flatten(specs)]
     ops = DenseOps(Scope(scope.graph))

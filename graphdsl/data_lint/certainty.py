@@ -62,7 +62,7 @@ class Exposure:
 
 
 def judged(found: Diagnostic, reach: Reach, *, is_unavoidable: bool) -> Diagnostic:
-    """An error stays one if all of the data is read, or if any part of it would fail."""
+    """Lowers an error to a warning, unless the run is certain to meet the faulty data."""
     is_certain = reach is Reach.ALL or (reach is Reach.SOME and is_unavoidable)
     if is_certain or found.severity is Severity.WARNING:
         return found

@@ -19,7 +19,7 @@ _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def header_problem(name: str, line: bytes, delimiter: bytes, fix: str) -> Problem | None:
-    """A first line that fails where others do not is a header, if it has names and no number."""
+    """The problem of a header that is parsed as data, if the line has names and no number."""
     cells = [cell.strip(b' "') for cell in line.split(delimiter)]
     if not all(cells[1:] or cells) or any(map(_NUMBER.fullmatch, cells)):
         return None

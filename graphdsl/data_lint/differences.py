@@ -63,7 +63,7 @@ def _first_difference(ours: Feed, theirs: Feed, sample: Sample) -> str | None:
 
 
 def _content(block: Block) -> list[object]:
-    """Bytes, so that a NaN equals itself."""
+    """A block's values as bytes, which compare equal even where they are NaN."""
     vectors = (column.stacked() for column in block.columns)
     return [each.items() if isinstance(each, Strings) else each.tobytes() for each in vectors]
 

@@ -92,7 +92,7 @@ def _unseen(trial: Trial, wanted: _Wanted, seen: _Keys, taken: Collection[bytes]
 
 
 def _nearest(key: bytes, keys: Collection[bytes], taken: Collection[bytes]) -> bytes | None:
-    """Of keys that are equally near, one that the spec does not have yet is the likelier."""
+    """The key that is most like a missing one. In a tie, one that the spec does not use yet."""
 
     def nearness(other: bytes) -> tuple[float, bool]:
         likeness = difflib.SequenceMatcher(None, key[:100].lower(), other[:100].lower()).ratio()

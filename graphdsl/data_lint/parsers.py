@@ -43,7 +43,7 @@ class Failure(NamedTuple):
 
 
 def portions_of(records: Records, samples: Mapping[File, Sample]) -> list[Portion]:
-    """Those that are surest to be read come first."""
+    """The sampled records that reach a node, those that are surest to be read first."""
     spans = sorted(records.spans, key=lambda span: -span.reach)
     sampled = (span for span in spans if span.file in samples)
     portions = (Portion(s, samples[s.file].records[s.start : s.stop]) for s in sampled)

@@ -63,7 +63,7 @@ def start_of(path: bytes) -> str:
 
 
 def check_searches(searches: Mapping[Wired, Search]) -> Iterator[Diagnostic]:
-    """TensorFlow looks for one pattern in several nodes, but it is one mistake."""
+    """A finding for each pattern that matches no file, once even if several nodes have it."""
     reported: set[bytes] = set()
     for wired, search in sorted(searches.items(), key=lambda pair: not pair[1].must_match):
         if not (fresh := [pattern for pattern in search.idle if pattern not in reported]):

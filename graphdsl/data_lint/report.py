@@ -125,7 +125,7 @@ def _assets(graph: Graph) -> dict[str, bytes]:
 
 
 def _fed(wiring: Wiring, graph: Graph, assets: dict[str, bytes]) -> Iterator[tuple[Edge, Value]]:
-    """What a model's users feed takes the place of the constants that it was saved with."""
+    """The tensors of a model that are fed when it runs, with the value of each if it is known."""
     if graph.model is None:
         return
     inputs = (info for each in graph.model.signatures.values() for info in each.inputs.values())
@@ -137,7 +137,7 @@ def _fed(wiring: Wiring, graph: Graph, assets: dict[str, bytes]) -> Iterator[tup
 
 
 def _check_assets(graph: Graph, assets: dict[str, bytes], sampler: Sampler) -> Iterator[Diagnostic]:
-    """Those that no op of ours reads. A custom op may."""
+    """Finds missing assets and Git LFS pointers, also among files that only custom ops read."""
     for path, name in {path: node_name(name) for name, path in assets.items()}.items():
         site = Site(graph.node(name) or Node(name, ""))
         if is_remote(path):

@@ -54,7 +54,7 @@ class Sample:
 
 @contextmanager
 def bounded_reads() -> Iterator[None]:
-    """Reads that neither hold an endless line nor say by themselves what a finding will say."""
+    """Limits the length of a record, and silences the warnings that findings will repeat."""
     logger = logging.getLogger("graphdsl")
     was_disabled, logger.disabled = logger.disabled, True
     try:
@@ -79,7 +79,10 @@ class Sampler:
         self._read_left = _ALL_READ_BYTES
 
     def may_open(self, path: bytes) -> bool:
-        """A remote file, a pipe or a device could keep lint waiting."""
+        """Whether to sample a file, which counts against the limit.
+
+        Remote ones and pipes may hang.
+        """
         if files.is_remote(path) or is_pipe(path) or not self._opens_left or self._read_left < 0:
             return False
         self._opens_left -= 1
@@ -133,7 +136,7 @@ class Sampler:
 
 
 def _recovers(read: Callable[[int], Block]) -> bool:
-    """After a bad CSV row comes the next, which may be sound."""
+    """Whether a good record follows soon after a bad one, as it may in a CSV file."""
     for _ in range(_RETRIES):
         try:
             return bool(read(1))

@@ -159,7 +159,7 @@ def _slice_of(step: Step) -> slice | None:
 
 
 def _window(records: Records, picks: slice) -> Records:
-    """No file has been opened yet, so only for the first is it known which records stay."""
+    """The records that `take` or `skip` keeps. Their positions are known in the first file only."""
     first, *rest = records.spans
     stops = [first.stop, None if picks.stop is None else first.start + picks.stop]
     stop = min((each for each in stops if each is not None), default=None)
@@ -169,7 +169,7 @@ def _window(records: Records, picks: slice) -> Records:
 
 
 def _without_headers(value: Value, skipped: int) -> Value:
-    """A `skip` among lines in an unknown order may well drop the first lines of each file."""
+    """Leaves out each file's first lines, which a `skip` over unordered files may have dropped."""
     if not isinstance(value, Records):
         return value
     lines = skipped if skipped <= _MAX_HEADER_LINES else 1

@@ -214,7 +214,7 @@ class _Tracer:
         return ()
 
     def _asserted(self, step: Step) -> Values:
-        """`list_files` asserts that its search found something."""
+        """Marks the patterns before a failing `Assert` as required, as `list_files` makes them."""
         if number_in(step.given["condition"]) == 0:
             for wired in self._wiring.top.ordered([step.wired]):
                 if wired in self._trace.searches:
@@ -237,7 +237,7 @@ class _Tracer:
         return self._held.get(resource_of(handle.maker.node), [])
 
     def _variable(self, handle: Value) -> Value:
-        """Of several assignments, such as a checkpoint's, any may be the last."""
+        """A variable's value if it is assigned just once. Of several, any might be the last."""
         assigned = self._held_by(handle)
         return assigned[0][0] if len(assigned) == 1 else None
 

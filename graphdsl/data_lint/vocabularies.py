@@ -130,7 +130,7 @@ def _groups(column: Tensor) -> Offsets:
 
 
 def _repeats(keys: Tensor, values: Tensor, numbers: Offsets) -> list[str]:
-    """A key may come again with the same value."""
+    """Describes the keys that appear again with another value. An exact repeat is allowed."""
     key_groups, value_groups = _groups(keys), _groups(values)
     one_value = np.zeros(len(key_groups), np.int64)
     one_value[key_groups] = value_groups

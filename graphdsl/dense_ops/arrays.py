@@ -225,7 +225,10 @@ class ArrayOps(CoreBuilders, Scoping):
             return self.gather(source, inner.squeeze(inner.where(keep), 1), axis)
 
     def _of_sizes(self, mask: Operand[TBool], sizes: Operand[TInt32]) -> Operand[TBool]:
-        """A mask that is too short would drop the rest in silence, so this reshape refuses it."""
+        """The mask, checked by a reshape to have these sizes.
+
+        A short one would drop rows unseen.
+        """
         return self._inner.with_name("mask_must_fit").reshape(mask, sizes)
 
 

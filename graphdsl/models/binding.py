@@ -26,7 +26,7 @@ def bind_files(graph: Graph, model: ModelInfo, folder: str) -> None:
 
 
 def name_tables(graph: Graph) -> None:
-    """An anonymous table is new in every step, but a model fills its tables only once."""
+    """Makes anonymous tables named ones, which keep what they were filled with between steps."""
     for node in graph.nodes:
         if node.op in ALL_TABLES and node.op.startswith("Anonymous"):
             node.op = f"{node.op.removeprefix('Anonymous')}V2"

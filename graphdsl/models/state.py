@@ -100,7 +100,7 @@ class ModelState:
             )
 
     def _setup_for(self, signature: SignatureInfo) -> list[str]:
-        """The ops that restore and fill what a signature uses, and those that fill nothing."""
+        """The setup ops to run before a signature: those of its resources, and those with none."""
         for key, info in (*signature.inputs.items(), *signature.outputs.items()):
             if info.layout == "composite":
                 raise errors.UnimplementedError(
@@ -139,7 +139,7 @@ class ModelState:
             raise type(error)(f"{self.folder}: cannot {what}: {error}") from None
 
     def _saved_tensors(self, restoring: Sequence[str]) -> dict[str, Tensor]:
-        """One `RestoreV2` reads all that was saved, optimisers too; these ops want only a part."""
+        """Reads just the checkpoint's tensors that these ops use, and not, say, an optimiser's."""
         nodes = self._needs(restoring).nodes
         used = [split_reference(each) for node in nodes for each in node.inputs]
         tensors: dict[str, Tensor] = {}

@@ -24,7 +24,7 @@ _IMMUTABLE = (int, float, type(None), np.number, np.bool_)
 
 
 def is_columns(data: object) -> bool:
-    """A data frame is no `Mapping`, but has its methods."""
+    """Whether it is a dict of columns, or a data frame, which has a dict's methods."""
     return hasattr(data, "keys") and hasattr(data, "items")
 
 

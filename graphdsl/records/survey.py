@@ -62,7 +62,7 @@ class Key:
         return f"{errors.quote(self.name)} is {found}, so no spec parses it in all records"
 
     def spec(self) -> Feature:
-        """Fixed where that needs no default, which would hide what is missing."""
+        """`Fixed` if all records have equally many values. A default would hide missing ones."""
         dtype = next(iter(self.dtypes), STRING)
         if self.missing or len(self.values) != 1 or self.values[0] == 0:
             return Ragged(dtype) if self.is_list else Sparse(dtype)

@@ -55,7 +55,7 @@ def shard_paths(path: bytes, shards: int) -> list[bytes]:
 
 
 def _refuse_other_set(stem: bytes, suffixes: bytes, shards: int) -> None:
-    """A pattern would read the old shards together with the new."""
+    """Raises if shards of another count exist, since a pattern would read both sets."""
     folder, name = os.path.split(stem)
     shard_name = re.compile(rb"%s-\d{5,}-of-(\d{5,})%s" % (re.escape(name), re.escape(suffixes)))
     try:

@@ -73,7 +73,7 @@ class TensorList(CompositeOperand, Generic[T]):
         return TensorList(handle, self.dtype, self.element_shape)
 
     def _changed(self, op: str, *inputs: Any, **attrs: Any) -> TensorList[T]:
-        """Stating the dtype makes Python values take it."""
+        """The list that an op makes of this one. Python values take the list's dtype."""
         scope = self._lists.scope
         attrs["element_dtype"] = self.dtype
         return self._with_handle(scope.builder.add(scope, op, [self.handle, *inputs], attrs).output)

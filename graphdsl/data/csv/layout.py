@@ -27,7 +27,7 @@ class Sample(NamedTuple):
 
 
 def find_delimiter(file: tuple[bytes, bytes], form: SheetForm) -> bytes:
-    """The one that divides the longest run of rows, and then the one that does so most evenly."""
+    """The delimiter that splits the longest run of rows; in a tie, into the most even rows."""
     with DecodedLineReader(*file, encoding=form.encoding) as lines:
         if stated := DELIMITER_LINE.fullmatch(b"".join(lines.read(1).items())):
             return stated[1]
@@ -74,7 +74,7 @@ def read_samples(
 
 
 def _expect_header(header: Row, rows: Sequence[Row], first: Row | None) -> None:
-    """`first` is the first file's header, if `columns` takes the place of each."""
+    """Raises unless a row looks like a header. With `columns`, `first` is the first file's."""
     if first and header.cells == first.cells:
         return
     if first and sorted(header.cells) == sorted(first.cells):

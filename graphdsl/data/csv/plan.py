@@ -182,7 +182,7 @@ def _is_padded(sample: Sample) -> bool:
 
 
 def _places(sample: Sample, options: CsvOptions) -> dict[str, int]:
-    """The wanted columns, in the files' order. One with no name and no value is none."""
+    """The index of each wanted column, in order. One with no name and no value is left out."""
 
     def is_void(place: int) -> bool:
         if sample.header is None or options.columns or not is_unnamed(sample.names, place):

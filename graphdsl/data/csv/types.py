@@ -53,7 +53,7 @@ def _values(cells: Sequence[Cell], form: CellForm) -> list[Cell]:
 
 
 def with_decimal_mark(columns: Iterable[Sequence[Cell]], form: CellForm) -> CellForm:
-    """Between semicolons, numbers may well have a decimal comma, and points between thousands."""
+    """The form with the decimal and thousands marks that the cells use, as in `1.234,5`."""
     doubtful, settled = [], []
     for cells in (_values(each, form) for each in columns):
         if marked := [cell for cell in cells if b"." in cell.text or b"," in cell.text]:
