@@ -106,12 +106,12 @@ class SignalTransforms(SignalWeights, SignalBuilders):
         if type == 1:
             return ops.math.real(signal.rfft(ops.concat([x, x[..., -2:0:-1]], -1)))
         k, count = self._counted(size), self._double(size)
-        gains: Any = 2.0
+        gains: Operand[Any] = self._double(2)
         if norm:
             gains = ops.math.sqrt(2 / count)
             gains = gains if type == 4 else ops.select(k > 0, gains, gains * math.sqrt(0.5))
         elif type == 3:
-            gains = ops.select(k > 0, self._double(2), 1.0)
+            gains = ops.select(k > 0, gains, 1.0)
         angles = (k + 0.5 * (type == 4)) * (-math.pi / 2 / count)
         turns: Operand[Any]
         turns = ops.math.complex(gains * ops.math.cos(angles), gains * ops.math.sin(angles))
@@ -120,7 +120,8 @@ class SignalTransforms(SignalWeights, SignalBuilders):
             spectrum = signal.fft(fitted(ops, ops.math.complex(x, 0.0) * turns, 2 * size))
             return ops.math.real(fitted(ops, spectrum, size))
         spectrum = signal.rfft(x, 2 * size) if type == 2 else signal.rfft(x, 4 * size)[..., 1::2]
-        return ops.math.real(fitted(ops, spectrum, size) * turns)
+        turned: Operand[Any] = fitted(ops, spectrum, size) * turns
+        return ops.math.real(turned)
 
     def idct(
         self, input: Signal, type: int = 2, n: Size | None = None, axis: int = -1, norm: Norm = None
