@@ -1,7 +1,7 @@
 """The cycles of interleaves that leave their length open.
 
-It is `DEFAULT_CYCLE_LENGTH`, unless the session goes on from a state of version 1. That was saved
-with lengths that followed the number of cores, and the rest of the run keeps to those.
+No length depends on the machine, unless the session goes on from a state of version 1. That was
+saved with lengths that followed the number of cores, and the rest of the run keeps to those.
 """
 
 from __future__ import annotations
@@ -17,7 +17,8 @@ from graphdsl.ops_defs.families.datasets.interleaves import DEFAULT_CYCLE_LENGTH
 from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
 
 _CORES = "cores"
-_CORES_PER_DATASET = 3  # what version 1 reckoned with if it could choose the number of calls
+_ASSUMED_CORES = 2  # for the op as TensorFlow writes it
+_CORES_PER_DATASET = 3  # what TensorFlow reckons with if it may choose the number of calls
 
 
 class Cycles:
@@ -26,9 +27,10 @@ class Cycles:
     def __init__(self) -> None:
         self.kept: dict[str, int] = {}
 
-    def length(self, calls: int | None) -> int:
-        if (cores := self.kept.get(_CORES)) is None:
+    def length(self, calls: int | None, is_wide: bool) -> int:
+        if is_wide and not self.kept:
             return DEFAULT_CYCLE_LENGTH
+        cores = self.kept.get(_CORES, _ASSUMED_CORES)
         if calls == AUTOTUNE:
             return self.kept.get(str(calls), -(-cores // _CORES_PER_DATASET))
         return self.kept.get(str(calls), min(cores, calls or cores))

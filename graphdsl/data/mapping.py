@@ -14,6 +14,7 @@ from graphdsl.data.selecting import AUTOTUNE, Count
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import BOOL
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.datasets.shares import WIDE_CYCLE
 from graphdsl.values.specs import TensorSpec
 from graphdsl.values.typed_records import RecordT, picked
 
@@ -279,13 +280,16 @@ class Applying(Combining[ElementT]):
             AUTOTUNE if cycle_length is None else cycle_length,
             1 if block_length is None else block_length,
         )
+        is_stated = isinstance(cycle_length, int) and cycle_length != AUTOTUNE
+        attrs = {} if is_stated else {WIDE_CYCLE: True}
         if num_parallel_calls is None:
-            return self._flattened("InterleaveDataset", function, *lengths, name=name)
+            return self._flattened("InterleaveDataset", function, *lengths, name=name, **attrs)
         return self._flattened(
             "ParallelInterleaveDatasetV4",
             function,
             *(*lengths, AUTOTUNE, AUTOTUNE, num_parallel_calls),
             name=name,
+            **attrs,
             deterministic=_DETERMINISTIC[deterministic],
         )
 

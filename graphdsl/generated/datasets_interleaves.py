@@ -54,8 +54,9 @@ class DataBuilders(Scoped):
         """Takes `block_length` elements in turn from `cycle_length` of the datasets that `f`
         returns.
 
-        When one ends, the next takes its place. A `cycle_length` of -1 stands for 8 on every
-        machine. The order is always the deterministic one; the other numbers are hints.
+        When one ends, the next takes its place. A `cycle_length` of -1 is, on every machine,
+        what TensorFlow chooses on two cores. The order is always the deterministic one; the
+        other numbers are hints.
         """
         return self._add(
             "InterleaveDataset",
@@ -122,8 +123,9 @@ class DataBuilders(Scoped):
         """Takes `block_length` elements in turn from `cycle_length` of the datasets that `f`
         returns.
 
-        When one ends, the next takes its place. A `cycle_length` of -1 stands for 8 on every
-        machine. The order is always the deterministic one; the other numbers are hints.
+        When one ends, the next takes its place. A `cycle_length` of -1 is, on every machine,
+        what TensorFlow chooses on two cores. The order is always the deterministic one; the
+        other numbers are hints.
         """
         return self._add(
             "ParallelInterleaveDatasetV4",

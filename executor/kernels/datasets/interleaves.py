@@ -37,13 +37,19 @@ class DefaultCycle(Cursor):
     """An interleave that leaves the length of its cycle to the session's `Cycles`."""
 
     def __init__(
-        self, open: Callable[[int], Cursor], source: Stage, calls: int | None, cycles: Cycles
+        self,
+        open: Callable[[int], Cursor],
+        source: Stage,
+        calls: int | None,
+        cycles: Cycles,
+        is_wide: bool,
     ) -> None:
         self._open = open
         self._source = source
         self._calls = calls
         self._cycles = cycles
-        self._length = cycles.length(calls)
+        self._is_wide = is_wide
+        self._length = cycles.length(calls, is_wide)
         self._cursor = open(self._length)
 
     def read(self, limit: int) -> Block:
@@ -59,13 +65,19 @@ class DefaultCycle(Cursor):
             self._cycles.learn(self._calls, places + unused)
         elif unused:  # each element of the source took a place, and so did its end
             self._cycles.learn(self._calls, max(self._source.cardinality, places) + 1 + unused)
-        if (length := self._cycles.length(self._calls)) != self._length:
+        if (length := self._cycles.length(self._calls, self._is_wide)) != self._length:
             self._length, self._cursor = length, self._open(length)
         self._cursor.set_state(state)
 
 
 def _opener(
-    source: Stage, function: Closure, cycle: int, turn: int, calls: int | None, runtime: Runtime
+    source: Stage,
+    function: Closure,
+    cycle: int,
+    turn: int,
+    calls: int | None,
+    runtime: Runtime,
+    is_wide: bool,
 ) -> Callable[[], Cursor]:
     form = Form.SEQUENTIAL if calls is None else Form.PARALLEL
 
@@ -73,7 +85,7 @@ def _opener(
         return Interleave(source, function, length, turn, form)
 
     if cycle == AUTOTUNE:
-        return partial(DefaultCycle, open, source, calls, cycles_of(runtime))
+        return partial(DefaultCycle, open, source, calls, cycles_of(runtime), is_wide)
     return partial(open, cycle)
 
 
@@ -107,11 +119,12 @@ def interleave_dataset(
     *lengths: Tensor,
     f: Routine,
     runtime: Runtime,
+    _graphdsl_wide_cycle: bool = False,
 ) -> Stage:
     cycle, turn = _numbers(*lengths)
     check_cycle(cycle, turn, can_choose=True)
     source, function = as_stage(input_dataset), Closure(f, other_arguments)
-    return Stage(_opener(source, function, cycle, turn, None, runtime))
+    return Stage(_opener(source, function, cycle, turn, None, runtime, _graphdsl_wide_cycle))
 
 
 @dataset_kernel(*(f"ParallelInterleaveDatasetV{version}" for version in (2, 3, 4)))
@@ -121,6 +134,7 @@ def parallel_interleave_dataset(
     *numbers: Tensor,
     f: Routine,
     runtime: Runtime,
+    _graphdsl_wide_cycle: bool = False,
 ) -> Stage:
     source = as_stage(input_dataset)
     cycle, turn, *buffers, calls = _numbers(*numbers)
@@ -128,7 +142,9 @@ def parallel_interleave_dataset(
     check_cycle(cycle, turn, outputs, inputs, calls, can_choose=True)
     count = INFINITE if source.cardinality == INFINITE else UNCOUNTED
     function = Closure(f, other_arguments)
-    return Stage(_opener(source, function, cycle, turn, calls, runtime), count)
+    return Stage(
+        _opener(source, function, cycle, turn, calls, runtime, _graphdsl_wide_cycle), count
+    )
 
 
 @dataset_kernel("ParallelInterleaveDataset", "LegacyParallelInterleaveDatasetV2")

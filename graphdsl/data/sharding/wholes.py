@@ -20,7 +20,7 @@ from graphdsl.data.sharding.wishes import Inputs, Split, Steps, Whole, Wish
 from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.families.datasets.interleaves import DEFAULT_CYCLE_LENGTH
 from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
-from graphdsl.ops_defs.families.datasets.shares import SEEDS
+from graphdsl.ops_defs.families.datasets.shares import SEEDS, WIDE_CYCLE
 from graphdsl.ops_defs.ir import node_name
 
 
@@ -124,6 +124,7 @@ def _seeds_of(link: Link) -> SeedPair:
 def _stated_cycle(link: Link) -> Inputs:
     """The default as a number, which is what saved states of shares are compared with."""
     calls = link.scalar("num_parallel_calls") or 0
-    if link.scalar("cycle_length") != AUTOTUNE or calls > DEFAULT_CYCLE_LENGTH:
+    is_default = WIDE_CYCLE in link.node.attrs and link.scalar("cycle_length") == AUTOTUNE
+    if not is_default or calls > DEFAULT_CYCLE_LENGTH:
         return {}
     return {"cycle_length": link.constant(DEFAULT_CYCLE_LENGTH, INT64)}

@@ -24,7 +24,7 @@ from graphdsl.ops_defs.families.datasets.maps import (
 from graphdsl.ops_defs.traits import Interleaves, KeepsOrder, Reorders
 from graphdsl.ops_defs.types import TensorType
 
-# For a `cycle_length` of -1. It decides the order, so it is the same on every machine.
+# That of `Dataset.interleave`. It decides the order, so it is the same on every machine.
 DEFAULT_CYCLE_LENGTH = 8
 
 _FUNCTION = {"f": Func(), "Targuments": TypeList()}
@@ -110,8 +110,9 @@ def _interleaved(c: RuleContext, *, can_choose: bool) -> TensorType:
 def interleave_dataset(c: RuleContext) -> TensorType:
     """Takes `block_length` elements in turn from `cycle_length` of the datasets that `f` returns.
 
-    When one ends, the next takes its place. A `cycle_length` of -1 stands for 8 on every machine.
-    The order is always the deterministic one; the other numbers are hints.
+    When one ends, the next takes its place. A `cycle_length` of -1 is, on every machine, what
+    TensorFlow chooses on two cores. The order is always the deterministic one; the other numbers
+    are hints.
     """
     return _interleaved(c, can_choose=True)
 

@@ -12,6 +12,8 @@ DEALS = "_graphdsl_deals"
 REPEATABLE = "_graphdsl_repeatable"
 # On a generator: its first input is `[count, index]`, and it gives only that share.
 TAKES_SHARE = "_graphdsl_takes_share"
+# On an interleave that `Dataset.interleave` made: a cycle length of -1 is `DEFAULT_CYCLE_LENGTH`.
+WIDE_CYCLE = "_graphdsl_wide_cycle"
 
-# A pipeline's fingerprint leaves these out: its other nodes imply them, or they differ by run.
-UNCOMPARED = (SHARE, SEEDS, DEALS, REPEATABLE)
+# A pipeline's fingerprint leaves these out: older states lack them, or they differ by run.
+UNCOMPARED = (SHARE, SEEDS, DEALS, REPEATABLE, WIDE_CYCLE)

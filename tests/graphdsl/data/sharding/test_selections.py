@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.ops_defs.families.datasets.shares import SHARE
+from graphdsl.ops_defs.families.datasets.shares import SHARE, WIDE_CYCLE
 from tests.graphdsl.data.sharding.test_rewrite import (
     INT,
     numbers,
@@ -115,6 +115,20 @@ def test_a_filter_on_the_rows_of_batches_leaves_the_split_by_file(ops, files):
 def test_the_default_cycle_is_eight_on_any_machine(ops, files, calls):
     expected = plain(list(interleaved(ops, files, cycle_length=8)))
     assert plain(list(interleaved(ops, files, num_parallel_calls=calls))) == expected
+
+
+@pytest.mark.parametrize(("calls", "cycle"), [(None, 2), (-1, 1), (1, 1), (4, 2)])
+def test_the_op_as_tensorflow_writes_it_reckons_with_two_cores(ops, files, calls, cycle):
+    ours = interleaved(ops, files, num_parallel_calls=calls)
+    node = ours.handle.op.node
+    inputs = [ops.operand(name) for name in node.inputs]
+    node_attrs = {name: value for name, value in node.attrs.items() if name != WIDE_CYCLE}
+    raw = gd.Dataset(
+        ops.scope.builder.add(ops.scope, node.op, [inputs[0], [], *inputs[1:]], node_attrs).output
+    )
+    expected = list(interleaved(ops, files, cycle_length=cycle))
+    assert list(raw) == expected
+    assert records_in(*shards_of(raw.take(9), 2)) == sorted(expected[:9])
 
 
 # ---- Copies
