@@ -59,6 +59,8 @@ if TYPE_CHECKING:
     from graphdsl.data.exchange.tensorflow import from_tensorflow
     from graphdsl.data.iterators import DatasetIterator
     from graphdsl.data.selecting import AUTOTUNE
+    from graphdsl.fitting.moments import Moments, fit_moments
+    from graphdsl.fitting.vocabularies import FittedVocabulary, fit_vocabulary
     from graphdsl.models.model import Model, load_model
     from graphdsl.models.signatures import Signature
     from graphdsl.ops import Ops
@@ -83,8 +85,10 @@ _LAZY = {
     "DatasetSpec": "data.elements",
     "Entries": "resources.tables",
     "EpisodeTable": "resources.episodes",
+    "FittedVocabulary": "fitting.vocabularies",
     "Fixed": "values.features",
     "Model": "models.model",
+    "Moments": "fitting.moments",
     "MutableTable": "resources.tables",
     "Operand": "building.operands",
     "Operation": "building.operands",
@@ -110,6 +114,8 @@ _LAZY = {
     "Vocabulary": "resources.tables",
     "from_tensorflow": "data.exchange.tensorflow",
     "load_dataset": "data.exchange.loading",
+    "fit_moments": "fitting.moments",
+    "fit_vocabulary": "fitting.vocabularies",
     "load_model": "models.model",
     "infer_features": "records.survey",
     "infer_sequence_features": "records.survey",
@@ -125,9 +131,11 @@ __all__ = [
     "Diagnostic",
     "Entries",
     "EpisodeTable",
+    "FittedVocabulary",
     "Fixed",
     "Graph",
     "Model",
+    "Moments",
     "MutableTable",
     "Operand",
     "Operation",
@@ -172,6 +180,8 @@ __all__ = [
     "complex64",
     "complex128",
     "errors",
+    "fit_moments",
+    "fit_vocabulary",
     "float16",
     "float32",
     "float64",

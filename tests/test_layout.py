@@ -21,7 +21,7 @@ FLOORS = [
     ["resources", "data"],
     ["groups"],
     ["ops", "models", "records", "torch"],
-    ["dask", "data_lint"],
+    ["dask", "data_lint", "fitting"],
     ["cli"],
     ["__init__", "__main__"],
 ]

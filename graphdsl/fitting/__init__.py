@@ -1,0 +1,1 @@
+"""Fits vocabularies and statistics to a dataset, in one pass."""
