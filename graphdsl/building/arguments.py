@@ -88,7 +88,7 @@ def group_inputs(declared: OpDef, inputs: Sequence[Any]) -> list[tuple[str, Arg,
     for name, _, values in groups:
         for value in values:
             if type(value) is not Operand:
-                expect_dense(value, f"input {name}")
+                expect_dense(value, f"the argument {name!r}")
     return groups
 
 

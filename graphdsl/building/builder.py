@@ -88,6 +88,7 @@ class Builder:
         key = call_key("Const", (value, dtype), {}, self.frame) if scope.is_plain else None
         if (checked := self._repeats.get(key)) is not None:
             return self._repeat(scope, checked, ()).output
+        arguments.expect_dense(value, "the value")
         stored = Constant.of(from_python(value, dtype))
         attrs = {"value": stored, "dtype": stored.dtype}
         return self._add_node(scope, declared_ops()["Const"], [], attrs, key).output
@@ -96,7 +97,6 @@ class Builder:
         """An operand as it is, a constant for a Python value, or a stack of a list of both."""
         if isinstance(value, Operand):
             return value
-        arguments.expect_dense(value, "this input")
         helper = scope.for_inputs()
         if arguments.holds_operand(value):
             return self.add(helper, "Pack", [value], {}).output

@@ -110,6 +110,8 @@ class LoopOps(Group):
         With `reverse` it runs from the last row to the first, and each total stays at its row.
         """
         with self.scope.builder.transaction():
+            if not callable(fn):
+                raise InvalidArgumentError(f"scan needs a function, found {fn!r:.80}")
             ops, batches = self._inner, self._batches(elems)
             tensors = nest.flatten(batches)
             start = None if initializer is None else self._batches(initializer)

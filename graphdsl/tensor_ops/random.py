@@ -23,7 +23,7 @@ _DEFAULT_GRAPH_SEED = 87654321
 _SEED_MODULUS = 2**31 - 1
 
 
-def seed_attrs(seed: int | None) -> dict[str, int]:
+def seed_attrs(seed: int | None) -> dict[str, Any]:
     """The attrs that TensorFlow gives an op for its `seed`, in a graph that has no global seed."""
     if seed is None:
         return {"seed": 0, "seed2": 0}

@@ -211,7 +211,8 @@ class Geometry(ImageGroup):
             lambda: self.flip_left_right(self.transpose(pixels)),
         ]
         if isinstance(k, Operand):
-            return self._ops.switch_case(self._cast(k % 4, INT32), turns)
+            turned: Operand[Any] = self._ops.switch_case(self._cast(k % 4, INT32), turns)
+            return turned
         return turns[k % 4]()
 
     @composed

@@ -89,6 +89,7 @@ def test_no_rows_to_scan_or_to_make_ragged(ops):
         (lambda ops: ops.map_fn(ops.identity, (ROWS, [1])), "first sizes"),
         (lambda ops: ops.map_fn(ops.identity, ROWS, fn_output_signature=gd.int64), "fn returns"),
         (lambda ops: ops.scan(lambda total, x: ops.cast(x, gd.float32), ROWS), "float32"),
+        (lambda ops: ops.scan(ROWS, ROWS), "needs a function"),
         (lambda ops: ops.scan(lambda total, x: x, ROWS, (0, 0)), "structure"),
         (lambda ops: ops.scan(ops.math.add, gd.RaggedValue([1], [0, 1])), "must be a dense"),
     ],

@@ -122,7 +122,8 @@ def test_in_a_map(ops):
     ("call", "message"),
     [
         ("o.transpose(A)", "must be a dense tensor, but is <RaggedOperand .*to_tensor"),
-        ("o.shape(A)", "input input must be a dense tensor"),
+        ("o.shape(A)", "the argument 'input' must be a dense tensor"),
+        ("o.constant(A)", "must be a dense tensor"),
         ("o.sort(A)", "must be a dense tensor"),
         ("o.math.argmax(F, 1)", "must be a dense tensor"),
         ("o.cast(A.to_sparse(), A.dtype)", "is <SparseOperand .*to_dense"),
