@@ -1,8 +1,8 @@
 """`ops.image`."""
 
-from graphdsl.groups.images.colors import Colors
 from graphdsl.groups.images.geometry import Geometry
+from graphdsl.groups.images.random import Augmentations
 
 
-class ImageOps(Geometry, Colors):
+class ImageOps(Geometry, Augmentations):
     """Decodes, resizes and augments images, with the names and arguments of `tf.image`."""
