@@ -10,8 +10,8 @@ def sample_crops(
     aspect_range: Sequence[float],
     area_range: Sequence[float],
     least_covered: float,
-) -> NDArray[np.int64]:
-    """The top, left, height and width of a crop for each row of `sizes`.
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """A crop for each row of `sizes`: as the begins and the sizes of slices, and as boxes.
 
     Each four of an image's samples allow one attempt. If all fail, the crop is the whole image.
     """

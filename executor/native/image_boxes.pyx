@@ -32,8 +32,10 @@ def sample_crops(
     cdef Wishes wishes = Wishes(
         aspect_range[0], aspect_range[1], area_range[0], area_range[1], least_covered
     )
-    result = np.zeros((sizes.shape[0], 4), np.int64)
-    cdef int64_t[:, ::1] crops = result
+    result = np.empty((2, sizes.shape[0], 3), np.int64), np.empty((sizes.shape[0], 4), np.float32)
+    cdef int64_t[:, :, ::1] slices = result[0]
+    cdef float[:, ::1] boxes = result[1]
+    cdef float height, width
     cdef const uint32_t* stream
     cdef Py_ssize_t image
     cdef Box crop
@@ -47,8 +49,11 @@ def sample_crops(
                 break
         else:
             crop = Box(0, 0, sizes[image, 0], sizes[image, 1])
-        crops[image, 0], crops[image, 1] = crop.top, crop.left
-        crops[image, 2], crops[image, 3] = crop.height, crop.width
+        slices[0, image, 0], slices[0, image, 1], slices[0, image, 2] = crop.top, crop.left, 0
+        slices[1, image, 0], slices[1, image, 1], slices[1, image, 2] = crop.height, crop.width, -1
+        height, width = sizes[image, 0], sizes[image, 1]
+        boxes[image, 0], boxes[image, 2] = crop.top / height, (crop.top + crop.height) / height
+        boxes[image, 1], boxes[image, 3] = crop.left / width, (crop.left + crop.width) / width
     return result
 
 

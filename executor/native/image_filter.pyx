@@ -30,7 +30,9 @@ def filter_channels(const float[:, :, :, ::1] images, filters, size, before, dil
         return result
     # Repeated, the weights of a tap line up with a run of pixels.
     repeats = min(width, 8 * (64 // channels + 1))
-    cdef const float[:, :, ::1] weights = np.ascontiguousarray(np.tile(filters, repeats))
+    cdef const float[:, :, ::1] weights = (
+        filters[:, :, None].repeat(repeats, 2).reshape(*filters.shape[:2], -1)
+    )
     cdef float[:, :, :, ::1] out = result
     cdef Py_ssize_t stride = row_stride, image, y, i, j, row, shift, first, end
     cdef Released thread = release_gil_for(result.size * weights.shape[0] * weights.shape[1])

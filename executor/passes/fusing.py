@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import attrs
@@ -146,6 +146,7 @@ class _Chain:
         return result
 
 
+@lru_cache(256)
 def _repeats_in(dims: tuple[int, ...], whole: tuple[int, ...]) -> int | None:
     """How often each entry stands in a row once it is broadcast, if then they merely cycle."""
     if len(dims) > len(whole):

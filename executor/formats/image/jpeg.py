@@ -107,7 +107,7 @@ class _Decoder:
         if max(kept - wanted.start, 0) < options.acceptable_fraction * len(wanted):
             raise damaged("JPEG", f"only {kept} of its {height} rows are there")
         pixels[kept:] = 0
-        if self._channels == 4 and header.adobe_transform is None:
+        if self._channels == 4 and not header.is_from_adobe:
             pixels[kept:] = 255
         return pixels
 
@@ -146,7 +146,7 @@ class _Decoder:
 
 def _without_black(inks: Array, header: JpegHeader) -> Array:
     """RGB from CMYK, which Adobe's programs store inverted."""
-    light = (inks if header.adobe_transform is not None else ~inks).astype(np.uint16)
+    light = (inks if header.is_from_adobe else ~inks).astype(np.uint16)
     return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
 
 

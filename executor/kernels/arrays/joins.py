@@ -66,6 +66,8 @@ def _concat(values: Sequence[Tensor], axis: Array) -> Tensor:
 
 @kernel("Pack")
 def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
+    if len(values) == 1 and is_large(values[0]):  # as of one image that is made a batch
+        return np.expand_dims(values[0], normalize_axis(axis, values[0].ndim + 1))
     if len({each.shape for each in values}) > 1:
         common_shape([Shape(each.shape) for each in values])
     if along := normalize_axis(axis, values[0].ndim + 1):
@@ -85,7 +87,9 @@ def _stack_shortcut(
         except ValueError:
             return run(values)
 
-    return None if axis or T.numpy.hasobject else stacked
+    if axis or T.numpy.hasobject:
+        return None
+    return stacked if len(values) > 1 else lambda values: values[0][np.newaxis]
 
 
 @kernel("Unpack")

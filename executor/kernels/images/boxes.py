@@ -35,9 +35,10 @@ def _crops(
     draw: Callable[[int], Samples],
 ) -> list[Array]:
     """The op's outputs for each row of `sizes`. `draw` gives that many samples for each."""
-    check_sampled(Shape(sizes.shape[1:]), Shape(boxes.shape))
+    if sizes.shape[1:] != (3,) or boxes.shape[2:] != (4,):
+        check_sampled(Shape(sizes.shape[1:]), Shape(boxes.shape))
     sides, objects = sizes[:, :2].astype(np.int64), boxes.reshape(-1, 4)
-    if sides.view(np.uint64).max() > _MAX_SIDE:
+    if max(sides.view(np.uint64).ravel().tolist()) > _MAX_SIDE:
         raise InvalidArgumentError(f"image_size must be from 0 to {_MAX_SIDE}, but is {sizes[0]}")
     if not (least := scalar(covered, "min_object_covered")) >= 0:
         raise InvalidArgumentError(f"min_object_covered cannot be negative, but is {least}")
@@ -47,18 +48,16 @@ def _crops(
         )
     if wrong := [each for each in objects.ravel().tolist() if not 0 <= each <= 1]:
         raise InvalidArgumentError(f"bounding_boxes must lie from 0 to 1, but holds {wrong[0]}")
-    crops = image_boxes.sample_crops(
+    slices, corners = image_boxes.sample_crops(
         sides,
         objects if objects.size else _WHOLE_IMAGE,
         draw(_PER_ATTEMPT * attrs["max_attempts"]).reshape(len(sizes), -1),
         attrs["aspect_ratio_range"],
         attrs["area_range"],
         least,
-    ).reshape(-1, 2, 2)
-    slices = np.empty((2, len(sizes), 3), np.int64)
-    slices[..., :2], slices[0, :, 2], slices[1, :, 2] = crops.swapaxes(0, 1), 0, -1
-    corners = crops.cumsum(1).astype(np.float32) / sides[:, np.newaxis].astype(np.float32)
-    return [*slices.astype(sizes.dtype), corners.reshape(-1, 1, 1, 4)]
+    )
+    begins, lengths = slices.astype(sizes.dtype)
+    return [begins, lengths, corners.reshape(-1, 1, 1, 4)]
 
 
 @kernel("SampleDistortedBoundingBoxV2", "StatelessSampleDistortedBoundingBox")

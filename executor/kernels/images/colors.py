@@ -22,9 +22,10 @@ _NO_AMOUNT = np.zeros(1, np.float32)
 
 def _adjusted(change: int, stack: Array, amounts: Array) -> Array:
     """Changes each entry of a stack, which holds one image or more, by its own amount."""
-    shape = Shape(stack.shape[1:]).with_rank_between(3, None, "images")
-    if change != image_colors.CONTRAST:
-        with_three_channels(shape, 3)
+    if stack.ndim < 4 or stack.shape[-1] != 3:
+        shape = Shape(stack.shape[1:]).with_rank_between(3, None, "images")
+        if change != image_colors.CONTRAST:
+            with_three_channels(shape, 3)
     *batch, height, width, channels = stack.shape
     images = np.ascontiguousarray(stack, np.float32).reshape(
         math.prod(batch), height * width, channels

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,22 +25,26 @@ from graphdsl.ops_defs.families.images.resizes import box_count, resized_shape, 
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.tensors import Array, scalar
 
+if TYPE_CHECKING:
+    from graphdsl.executor.native.image_taps import Taps
+
 _MAX_VALUES = 1 << 60
 _MANY_VALUES = 1 << 26
+_KEPT_AXES = 512  # pairs of lengths whose weights are kept, since photos have few sizes
 _NO_FILL = np.zeros((), np.float32)
 
 
 def _axes(images: Array, size: Array, what: str = "size") -> list[tuple[int, int]]:
     """The new and the old length of the height and the width."""
-    sides = size.ravel().tolist()
-    resized_shape(Shape(images.shape), Shape(size.shape), sides, what)
-    if not all(images.shape[1:]):
-        raise ShapeError(f"an image cannot be empty, but images has shape {Shape(images.shape)}")
-    if (values := math.prod(sides) * images.shape[3]) >= _MAX_VALUES:
+    sides, dims = size.ravel().tolist(), images.shape
+    if size.shape != (2,) or len(dims) != 4 or min(*sides, *dims[1:]) < 1:
+        resized_shape(Shape(dims), Shape(size.shape), sides, what)
+        raise ShapeError(f"an image cannot be empty, but images has shape {Shape(dims)}")
+    if (values := sides[0] * sides[1] * dims[3]) >= _MAX_VALUES:
         raise InvalidArgumentError(f"{what} {sides} is too large for any memory")
     if values > _MANY_VALUES:
         np.empty(values, np.float32)  # if there is no room, say so before huge tables are filled
-    return list(zip(sides, images.shape[1:3], strict=True))
+    return [(sides[0], dims[1]), (sides[1], dims[2])]
 
 
 def _step(new: int, old: int, align_corners: bool) -> np.float32:
@@ -65,30 +69,33 @@ def _rounded(places: Array) -> Array:
     return (places.astype(np.float64) + 0.5).astype(np.int32)
 
 
+@lru_cache(_KEPT_AXES)
+def _linear(new: int, old: int, align_corners: bool, half_pixel_centers: bool) -> Taps:
+    return image_taps.linear(_centres(new, old, align_corners, half_pixel_centers), old)
+
+
+@lru_cache(_KEPT_AXES)
+def _cubic(new: int, old: int, align_corners: bool, half_pixel_centers: bool) -> Taps:
+    centres = _centres(new, old, align_corners, half_pixel_centers)
+    return image_taps.cubic(centres, old, is_keys=half_pixel_centers)
+
+
 @kernel("ResizeBilinear", gives_new=True)
 def resize_bilinear(
     images: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool
 ) -> Array:
-    axes = _axes(images, size)
-    if all(new == old for new, old in axes):
+    (rows, columns), grid = _axes(images, size), (align_corners, half_pixel_centers)
+    if (rows[0], columns[0]) == images.shape[1:3]:
         return images.astype(np.float32)
-    down, across = (
-        image_taps.linear(_centres(new, old, align_corners, half_pixel_centers), old)
-        for new, old in axes
-    )
-    return resample(readable(images), down, across, BLENDED)
+    return resample(readable(images), _linear(*rows, *grid), _linear(*columns, *grid), BLENDED)
 
 
 @kernel("ResizeBicubic", gives_new=True)
 def resize_bicubic(
     images: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool
 ) -> Array:
-    is_keys = half_pixel_centers
-    down, across = (
-        image_taps.cubic(_centres(new, old, align_corners, half_pixel_centers), old, is_keys)
-        for new, old in _axes(images, size)
-    )
-    return resample(readable(images), down, across, ROWS_FIRST)
+    (rows, columns), grid = _axes(images, size), (align_corners, half_pixel_centers)
+    return resample(readable(images), _cubic(*rows, *grid), _cubic(*columns, *grid), ROWS_FIRST)
 
 
 @kernel("ResizeArea", gives_new=True)
@@ -187,6 +194,12 @@ def _places_in_boxes(starts: Array, ends: Array, new: int, old: int) -> tuple[Ar
 _WARPS = "ImageProjectiveTransformV2", "ImageProjectiveTransformV3"
 
 
+@lru_cache(_KEPT_AXES)
+def _check_warp(*dims: tuple[int, ...]) -> None:
+    images, transforms, size, sides = dims
+    warped_shape(Shape(images), Shape(transforms), Shape(size), sides)
+
+
 @kernel(*_WARPS, gives_new=True)
 def projective_transform(
     images: Array,
@@ -198,7 +211,7 @@ def projective_transform(
     fill_mode: bytes,
 ) -> Array:
     size = output_shape.ravel().tolist()
-    warped_shape(Shape(images.shape), Shape(transforms.shape), Shape(output_shape.shape), size)
+    _check_warp(images.shape, transforms.shape, output_shape.shape, tuple(size))
     scalar(fill_value, "fill_value")
     each = transforms.repeat(len(images), 0) if len(transforms) == 1 else transforms
     settings = np.ascontiguousarray(each), size, fill_mode

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from graphdsl.executor.kernels.images.batches import image_by_image
 from graphdsl.executor.native.image_filter import filter_channels
-from graphdsl.executor.registry import block_rule, kernel
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.errors import InvalidArgumentError, OpError, UnimplementedError
 from graphdsl.ops_defs.families.images.windows import (
     Slide,
@@ -20,9 +20,11 @@ from graphdsl.ops_defs.families.images.windows import (
     pooled_shape,
     slides_of,
 )
+from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Array
 
+_KEPT_SHAPES = 16
 _PATCH_VALUES = 1 << 20  # copied at a time for a product with the filter
 
 
@@ -91,27 +93,27 @@ def _convolved(input: Array, filter: Array, down: Slide, across: Slide, shape: S
     return result
 
 
-@kernel("Conv2D", gives_new=True)
-def conv2d(input: Array, filter: Array, *, keywords: dict[str, Any]) -> Array:
-    shape = convolved_shape(Shape(input.shape), Shape(filter.shape), keywords, is_depthwise=False)
-    first, down, across, last = slides_of(keywords, filter.shape[:2])
-    _check_still(UnimplementedError, first, last)
-    check_channels_last(keywords, UnimplementedError)
-    if not filter.size:
-        raise InvalidArgumentError(f"filter cannot be empty, but has shape {Shape(filter.shape)}")
-    return _convolved(input, filter, down, across, shape)
+@kernel_factory("Conv2D", "DepthwiseConv2dNative", gives_new=True)
+def convolution(*, site: Site, keywords: dict[str, Any]) -> Kernel:
+    is_depthwise = site.node.op == "DepthwiseConv2dNative"
 
+    @lru_cache(_KEPT_SHAPES)
+    def checked(input: tuple[int, ...], filter: tuple[int, ...]) -> tuple[Slide, Slide, Shape]:
+        shape = convolved_shape(Shape(input), Shape(filter), keywords, is_depthwise=is_depthwise)
+        first, down, across, last = slides_of(keywords, filter[:2])
+        _check_still(InvalidArgumentError if is_depthwise else UnimplementedError, first, last)
+        check_channels_last(keywords, UnimplementedError)
+        if 0 in filter and not is_depthwise:
+            raise InvalidArgumentError(f"filter cannot be empty, but has shape {Shape(filter)}")
+        return down, across, shape
 
-@kernel("DepthwiseConv2dNative", gives_new=True)
-def depthwise_conv2d(input: Array, filter: Array, *, keywords: dict[str, Any]) -> Array:
-    shape = convolved_shape(Shape(input.shape), Shape(filter.shape), keywords, is_depthwise=True)
-    first, down, across, last = slides_of(keywords, filter.shape[:2])
-    _check_still(InvalidArgumentError, first, last)
-    check_channels_last(keywords, UnimplementedError)
-    height, width, channels, copies = filter.shape
-    return _convolved(
-        input, filter.reshape(height, width, 1, channels * copies), down, across, shape
-    )
+    def run(input: Array, filter: Array) -> Array:
+        down, across, shape = checked(input.shape, filter.shape)
+        if is_depthwise:  # which is a convolution with a group for each channel
+            filter = filter.reshape(*filter.shape[:2], 1, _dims(shape)[3])
+        return _convolved(input, filter, down, across, shape)
+
+    return run
 
 
 @kernel("AvgPool", gives_new=True)
