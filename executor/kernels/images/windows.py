@@ -103,8 +103,6 @@ def convolution(*, site: Site, keywords: dict[str, Any]) -> Kernel:
         first, down, across, last = slides_of(keywords, filter[:2])
         _check_still(InvalidArgumentError if is_depthwise else UnimplementedError, first, last)
         check_channels_last(keywords, UnimplementedError)
-        if 0 in filter and not is_depthwise:
-            raise InvalidArgumentError(f"filter cannot be empty, but has shape {Shape(filter)}")
         return down, across, shape
 
     def run(input: Array, filter: Array) -> Array:

@@ -136,6 +136,11 @@ class Geometry(ImageGroup):
 
         def padded(batch: Tensor) -> Tensor:
             rows, columns = self._sides(batch)
+            ends = (top + rows, height), (left + columns, width)
+            if any(isinstance(end - side, int) and end > side for end, side in ends):
+                raise InvalidArgumentError(
+                    f"an image of {batch.shape[1:3]} does not fit in the target at that offset"
+                )
             rims = [[0, 0], [top, height - top - rows], [left, width - left - columns], [0, 0]]
             return self._with_sides(self._ops.pad(batch, self._operand(rims)), batch, height, width)
 
@@ -211,7 +216,7 @@ class Geometry(ImageGroup):
             lambda: self.flip_left_right(self.transpose(pixels)),
         ]
         if isinstance(k, Operand):
-            turned: Operand[Any] = self._ops.switch_case(self._cast(k % 4, INT32), turns)
+            turned: Tensor = self._ops.switch_case(self._cast(k % 4, INT32), turns)
             return turned
         return turns[k % 4]()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -14,8 +15,8 @@ from graphdsl.ops_defs.dtypes import FLOAT32, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.tensor_ops.random import seed_attrs
+from graphdsl.tensor_ops.stateless import Seed
 
-Seed: TypeAlias = Operand[Any] | IntLike  # two integers, which alone decide what is drawn
 # Takes a shape, the bounds and a dtype.
 Uniform: TypeAlias = Callable[[Any, Any, Any, Any], Tensor]
 _MAX_INT32 = (1 << 31) - 1
@@ -23,7 +24,7 @@ _MAX_INT32 = (1 << 31) - 1
 
 class Augmentations(Colors):
     def _drawn(self, seed: int | None) -> Uniform:
-        return lambda *asked: self._ops.random.uniform(*asked, seed=seed)
+        return functools.partial(self._ops.random.uniform, seed=seed)
 
     def _keyed(self, seed: Seed) -> Uniform:
         draw = self._ops.random.stateless_uniform

@@ -53,15 +53,27 @@ class Slide(NamedTuple):
         if self.pads is None:
             return -(-length // self.stride)
         spare = length + sum(self.pads) - self.reach + self.stride
-        if spare < 0:
-            raise ShapeError(f"a window of {self.reach} does not fit in an axis of {length}")
-        return spare // self.stride
+        if spare <= -self.stride:
+            raise _too_short(self, length)
+        return max(spare, 0) // self.stride
 
     def padding(self, length: int) -> tuple[int, int]:
         if self.pads is not None:
             return self.pads
         needed = max((length - 1) // self.stride * self.stride + self.reach - length, 0)
         return needed // 2, needed - needed // 2
+
+
+def _too_short(slide: Slide, length: int) -> ShapeError:
+    return ShapeError(f"a window of {slide.reach} does not fit in an axis of {length}")
+
+
+def _expect_fit(c: RuleContext, window: Sequence[Dim] | None = None) -> None:
+    """TensorFlow refuses this in a graph, though in a run it gives nothing for a near miss."""
+    dims = channels_last(c.inputs[0].shape, c.attrs, "the input")
+    for slide, length in zip(slides_of(c.attrs, window)[1:3], dims[1:3], strict=True):
+        if slide.size and slide.pads and length and length + sum(slide.pads) < slide.reach:
+            raise _too_short(slide, length)
 
 
 def slides_of(attrs: Mapping[str, Any], window: Sequence[Dim] | None = None) -> list[Slide]:
@@ -131,6 +143,7 @@ def conv2d(c: RuleContext) -> Shape:
 
     If the images have a multiple of those input channels, each group has its share of the outputs.
     """
+    _expect_fit(c, list(c.expect_rank("filter", 4)[:2]))
     return convolved_shape(c.shape("input"), c.shape("filter"), c.attrs, is_depthwise=False)
 
 
@@ -143,6 +156,7 @@ def conv2d(c: RuleContext) -> Shape:
 )
 def depthwise_conv2d(c: RuleContext) -> Shape:
     """Correlates each channel on its own with a filter `[height, width, channels, copies]`."""
+    _expect_fit(c, list(c.expect_rank("filter", 4)[:2]))
     return convolved_shape(c.shape("input"), c.shape("filter"), c.attrs, is_depthwise=True)
 
 
@@ -190,6 +204,7 @@ def convolved_shape(
     doc="The largest value of each window.",
 )
 def pool(c: RuleContext) -> Shape:
+    _expect_fit(c)
     return pooled_shape(c.inputs[0].shape, c.attrs)
 
 
