@@ -1,0 +1,85 @@
+"""The protocol of a file that has a length and can read a range."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from types import ModuleType
+from typing import TypeAlias
+
+import numpy as np
+
+from graphdsl.executor.blocks.columns import Block
+from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.filesystem.files import display_path
+from graphdsl.ops_defs.strings import Offsets
+
+
+class BadRowError(errors.InvalidArgumentError):
+    """The first element that was asked for cannot be given, but those after it may be sound."""
+
+
+class IndexedFile(ABC):
+    """One open file, which one thread uses at a time. It closes when it is dropped.
+
+    Attributes:
+        holds_records: whether its last component is a record, which a parser may find fault with.
+    """
+
+    unit = "record"
+    holds_records = True
+
+    def __init__(self, path: bytes) -> None:
+        self.path = path
+        self.name = display_path(path)
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many elements it has."""
+
+    @abstractmethod
+    def read(self, start: int, stop: int) -> Block:
+        """At least the first of these elements, and no more than a few megabytes; none at the end.
+
+        It is fastest where the last call ended.
+        """
+
+    def gather(self, rows: Offsets) -> Block:
+        """All the elements at these rows, which are sorted and may repeat."""
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        return Block.join([self.read_all(int(run[0]), int(run[-1]) + 1) for run in runs])
+
+    def read_all(self, start: int, stop: int) -> Block:
+        blocks = []
+        while start < stop:
+            if not (block := self.read(start, stop)):
+                raise self.miscounted(f"more than {start}", self.count())
+            blocks.append(block)
+            start += block.count
+        return Block.join(blocks)
+
+    def expect_count(self, stated: int) -> None:
+        """Raises if it has another length: now or, where counting costs a pass, once that shows."""
+        if self.count() != stated:
+            raise self.miscounted(stated, self.count())
+
+    def miscounted(self, stated: object, found: object) -> errors.DataLossError:
+        return errors.DataLossError(
+            f"{self.name}: wanted {stated} {self.unit}s, as the dataset's metadata says, found "
+            f"{found}; copy the file again, or build the dataset again if the file has changed"
+        )
+
+
+# One serves all passes of a dataset, so it may keep what is costly to find out about a file.
+Opener: TypeAlias = Callable[[bytes], IndexedFile]
+
+
+def library(module: str, what: str, package: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise errors.UnimplementedError(
+            f"reading {what} needs the package {package}; "
+            f"run `pip install {package}`, or install graphdsl with its extra `{extra}`"
+        ) from None
