@@ -16,7 +16,7 @@ from graphdsl.executor.native.record_framing import masked_checksum
 from graphdsl.executor.resources import Resource, Resources
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.filesystem.files import display_path
-from graphdsl.ops_defs.strings import Buffer, Strings
+from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
 
 _KEY = (b"_graphdsl", b"origins")
 _MAX_READS = 64
@@ -31,7 +31,7 @@ _QUARTERS = np.array([1, 2, 3])
 class _Read(NamedTuple):
     records: Strings
     label: str  # what stands before a number in a message, such as "rides.csv: line"
-    first: int  # the number of the first of them
+    numbers: range | Offsets
     cost: int  # the bytes that it keeps alive, and the read before it does not
 
 
@@ -41,7 +41,7 @@ class _Sampled(NamedTuple):
     words: NDArray[np.uint64]
     quarters: NDArray[np.int64]
     label: str
-    first: int
+    numbers: range | Offsets
 
 
 class Origins(Resource):
@@ -74,16 +74,18 @@ class Origins(Resource):
             if len(self._files) > _MAX_FILES:
                 self._files.popitem(last=False)
 
-    def remember(self, records: Strings, label: str, first: int) -> None:
+    def remember(self, records: Strings, label: str, first: int | Offsets) -> None:
+        """`first` is the number of the first record, or has that of each."""
+        numbers = first if isinstance(first, np.ndarray) else range(first, first + records.size)
         with self._lock:
             reads = self._reads
             is_held = bool(reads) and reads[-1].records.data is records.data
-            reads.append(_Read(records, label, first, 0 if is_held else len(records.data)))
+            reads.append(_Read(records, label, numbers, 0 if is_held else len(records.data)))
             self._bytes += reads[-1].cost
             while len(reads) > _MAX_READS or self._bytes > _MAX_BYTES:
                 self._bytes -= reads.popleft().cost
             if self._sampled is not None and records.nbytes >= _LEAST_SAMPLED_BYTES * records.size:
-                self._sampled.append(_sample(records, label, first))
+                self._sampled.append(_sample(records, label, numbers))
                 self._sampled_count += records.size
                 while self._sampled_count > _MAX_SAMPLED:
                     self._sampled_count -= len(self._sampled.popleft().words)
@@ -116,7 +118,7 @@ class Origins(Resource):
             if spans.data is value.data:
                 around = (spans.starts < value.starts) & (value.ends <= spans.ends)
                 if around.any():
-                    return f"{read.label} {read.first + around.argmax()}"
+                    return f"{read.label} {read.numbers[around.argmax()]}"
         return _either(_holders(content, reads)) or _either(_likely_holders(content, sampled))
 
     def _find_whole(self, record: Strings) -> str:
@@ -127,13 +129,13 @@ class Origins(Resource):
             if spans.data is record.data:
                 for index in np.flatnonzero(spans.starts == record.starts).tolist():
                     if spans.ends[index] == record.ends:
-                        return f"{read.label} {read.first + index}"
+                        return f"{read.label} {read.numbers[index]}"
         # It was copied on the way, as by a shuffle. Equal records are equally bad.
         content = record.item()
         if (path := self._files.get(_checksum(content))) is not None:
             return display_path(path)
         return _either(
-            f"{read.label} {read.first + index}"
+            f"{read.label} {read.numbers[index]}"
             for read in reads
             for index in _places_of(content, read.records)
         )
@@ -165,11 +167,11 @@ def _holders(content: bytes, reads: list[_Read]) -> Iterator[str]:
     from google.protobuf.wrappers_pb2 import BytesValue
 
     field = BytesValue(value=content).SerializeToString()
-    for records, label, first, _ in reads:
+    for records, label, numbers, _ in reads:
         start, end = int(records.starts.min()), int(records.ends.max())
         if (at := records.data[start:end].tobytes().find(field)) >= 0:
             around = (records.starts <= start + at) & (start + at + len(field) <= records.ends)
-            yield from (f"{label} {first + index}" for index in np.flatnonzero(around).tolist())
+            yield from (f"{label} {numbers[index]}" for index in np.flatnonzero(around).tolist())
 
 
 def _words_of(data: Buffer) -> NDArray[np.uint64]:
@@ -177,18 +179,18 @@ def _words_of(data: Buffer) -> NDArray[np.uint64]:
     return np.ndarray(max(len(data) - 7, 0), np.uint64, data.data, strides=(1,))
 
 
-def _sample(records: Strings, label: str, first: int) -> _Sampled:
+def _sample(records: Strings, label: str, numbers: range | Offsets) -> _Sampled:
     quarters = records.lengths >> 2
     offsets = records.starts[:, np.newaxis] + quarters[:, np.newaxis] * _QUARTERS
     words = _words_of(records.data)
-    return _Sampled(words[np.minimum(offsets, len(words) - 1)], quarters, label, first)
+    return _Sampled(words[np.minimum(offsets, len(words) - 1)], quarters, label, numbers)
 
 
 def _likely_holders(content: bytes, sampled: list[_Sampled]) -> Iterator[str]:
     """The records whose three words are in the content, as far apart as in the record."""
     words = _words_of(np.frombuffer(content, np.uint8))
     ordered = np.sort(words)
-    for theirs, quarters, label, first in sampled if len(words) else ():
+    for theirs, quarters, label, numbers in sampled if len(words) else ():
         is_among = ordered.take(ordered.searchsorted(theirs), mode="clip") == theirs
         # A run of equal bytes would match many records.
         is_telling = (theirs[:, 0] != theirs[:, 1]) & (4 * quarters + 3 >= len(content))
@@ -196,4 +198,4 @@ def _likely_holders(content: bytes, sampled: list[_Sampled]) -> Iterator[str]:
             (a, b, c), step = theirs[index], quarters[index]
             starts = np.flatnonzero(words[: max(len(words) - 2 * step, 0)] == a)
             if ((words[starts + step] == b) & (words[starts + 2 * step] == c)).any():
-                yield f"{label} {first + index}"
+                yield f"{label} {numbers[index]}"

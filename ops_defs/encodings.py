@@ -7,6 +7,8 @@ import re
 
 RAW = "bytes"  # in place of an encoding, for a file that need not be text
 LFS_POINTER = "the file is a Git LFS pointer, not the data; run `git lfs pull`"
+PARQUET_START = b"PAR1"
+ARRAY_RECORD_START = b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"
 
 # UTF-32's mark starts as UTF-16's does, so it comes first.
 _MARKS = {
@@ -30,7 +32,8 @@ _OTHER_FORMATS = {
     rb"PK\x03\x04.{26}metadata\.json": "a Keras model; write a SavedModel with `model.export`",
     rb"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
     rb"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    rb"PAR1\x15": "a Parquet file; read it as one",
+    rb"PAR1\x15": "a Parquet file; read it with ops.data.from_parquet",
+    re.escape(ARRAY_RECORD_START): "an ArrayRecord file; read it with ops.data.from_array_records",
     rb"\x89HDF\r\n\x1a\n": (
         "an HDF5 file; read its arrays with h5py or, if it is a Keras model, "
         "write a SavedModel with `model.export`"
@@ -42,6 +45,16 @@ def explain_other_format(head: bytes) -> str | None:
     """What a file is and what to do, if its start shows a format that our readers do not take."""
     kinds = (what for start, what in _OTHER_FORMATS.items() if re.match(start, head, re.DOTALL))
     return next((f"the file is {what}" for what in kinds), None)
+
+
+def explain_start(head: bytes, wanted: str) -> str:
+    """What a file is that does not start as those of the `wanted` format do."""
+    if is_lfs_pointer(head):
+        return LFS_POINTER
+    found = f"it starts with {head[:8]!r}" if head else "it is empty"
+    return explain_other_format(head) or (
+        f"the file is no {wanted} file, as {found}; check its format, or copy it again"
+    )
 
 
 def byte_order_mark(head: bytes) -> tuple[bytes, str | None]:

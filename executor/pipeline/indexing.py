@@ -8,21 +8,26 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import Pace
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.orders import Change, Order, mapped
 from graphdsl.executor.pipeline.stages import Cursor, Index, Stage
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.executor.tuning import Tuning, portion
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.global_shuffles import no_index
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.strings import Offsets
+
+_BEFORE_IT = "call global_shuffle before it"
+_OTHER_FORMAT = "write the data as uncompressed TFRecords, ArrayRecord or Parquet"
 
 
 @attrs.define
@@ -39,7 +44,7 @@ def index_of(stage: Stage) -> Index:
     """An error blames the last stage that has none."""
     try:
         if stage.make_index is None:
-            raise no_index(stage.site.node.op)
+            raise no_index(stage.site.node.op, _BEFORE_IT if stage.sources else _OTHER_FORMAT)
         return stage.make_index()
     except errors.OpError as error:
         raise error.at(stage.site.name, stage.site.node.source) from None
@@ -49,12 +54,13 @@ def picked(stage: Stage, order: Order) -> Stage:
     """The stage whose passes give the elements at these indices."""
     index, variant = index_of(stage), copy.copy(stage)
     variant.open, variant.cardinality = lambda: index.open(order), UNCOUNTED
+    variant.block = None
     return variant
 
 
 def index_through(source: Stage, open: Callable[[Stage], Cursor]) -> Callable[[], Index]:
     """For a stage that makes one element of each. `open` is its cursor over a source."""
-    return lambda: Index(index_of(source).count, lambda order: open(picked(source, order)))
+    return lambda: Index(index_of(source).length, lambda order: open(picked(source, order)))
 
 
 def index_into(
@@ -62,7 +68,7 @@ def index_into(
 ) -> Callable[[], Index]:
     """For a stage whose elements are those of its source at the indices that `place` gives."""
     return lambda: Index(
-        recount(index_of(source).count),
+        recount(index_of(source).length),
         lambda order: PassOn(Feed(picked(source, mapped(order, place)))),
     )
 
@@ -124,3 +130,16 @@ def index_of_blocks(blocks: Sequence[Block], tuning: Tuning) -> Index:
         return gathered(*located(splits, indices), lambda part, rows: blocks[part].select(rows))
 
     return Index(int(splits[-1]), lambda order: Gathering(order, gather, tuning))
+
+
+def passing(source: Stage, open: Callable[[], Cursor], **options: Any) -> Stage:
+    """A stage with its source's elements and random access."""
+    return Stage(
+        open,
+        source.cardinality,
+        element_at=source.get,
+        make_index=index_into(source, lambda count: count),
+        checks_index=False,
+        count_slowly=source.count_slowly,
+        **options,
+    )

@@ -16,7 +16,7 @@ from graphdsl.executor.registry import Kernel, kernel_factory
 from graphdsl.ops_defs.declaration import CallableT, bind_attrs
 from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.tensors import Opaque, Tensor
-from graphdsl.ops_defs.traits import EndsEarly, Interleaves, Repeats
+from graphdsl.ops_defs.traits import Caches, EndsEarly, Interleaves, Repeats, Shuffles
 
 
 def dataset_kernel(*names: str) -> Callable[[CallableT], CallableT]:
@@ -52,9 +52,17 @@ class _DatasetKernel:
         stage.sources = [each for each in stage.inputs if isinstance(each, Stage)]
         if stage.sources:
             _join_sources(stage)
+            self._pass_on_columns(stage, inputs)
         _join_draws(stage)
         stage.depth = stage.depth or 1
         return stage
+
+    def _pass_on_columns(self, stage: Stage, inputs: Sequence[Any]) -> None:
+        """A stage that keeps something from pass to pass must say itself how to make it again."""
+        source = stage.sources[0]
+        stage.has_columns = source.has_columns and source is inputs[0]
+        if stage.has_columns and not stage.has(Caches) and not stage.has(Shuffles):
+            stage.over = lambda other: self._make(other, *inputs[1:])
 
 
 def _join_sources(stage: Stage) -> None:
@@ -77,6 +85,8 @@ def _join_draws(stage: Stage) -> None:
     if not own and not drawing:
         return
     inherited = {each: share for source in drawing for each, share in source.draws.items()}
+    if stage.is_permuted and not any(each.has(Caches) for each in stage.upstream()):
+        inherited = dict.fromkeys(inherited, stage.share)  # they draw for this share alone
     stage.draws = inherited | dict.fromkeys(own, stage.share)
     stage.saved_draws = list(stage.draws) if stage.has(Repeats) else list(dict.fromkeys(own))
     stage.cuts_draws = any(stage.has(EndsEarly) or each.cuts_draws for each in drawing)

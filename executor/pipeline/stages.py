@@ -8,10 +8,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.draws import DrawSource, Share
+from graphdsl.executor.pipeline.orders import Order
 from graphdsl.executor.plan.functions import Routine, is_repeatable
 from graphdsl.executor.scheduling.deadlines import Lifetime
 from graphdsl.executor.tuning import Tuning
@@ -85,6 +86,13 @@ class ElementCursor(Cursor):
         return EMPTY_BLOCK if element is None else Block.of([element])
 
 
+class Index(NamedTuple):
+    """A dataset's length, and how to start a pass over the elements at any indices."""
+
+    length: int
+    open: Callable[[Order], Cursor]
+
+
 class Stage(Opaque):
     """The value of a dataset tensor. `dataset_kernel` fills in what the node itself tells.
 
@@ -99,6 +107,12 @@ class Stage(Opaque):
         kind: what `AssertNextDataset` calls it, where the op's name does not tell.
         reader: the stage that was last made on top of this one.
         may_be_endless: whether it or a stage before it has no end, so that a read may not return.
+        make_index: lets `global_shuffle` read it. It may cost a walk over files.
+        is_permuted: whether it is a global shuffle or a slice of one, so that a shard of it should
+            read only its own elements.
+        has_columns: whether it or a source of it can leave components unread.
+        with_columns: such a source, which reads only the components at these places.
+        over: the same stage on top of another source.
         block: its elements, if they are in memory.
         share: the splits that it comes after.
         draws: the random ops in its functions and in those before it, each with its share.
@@ -109,6 +123,9 @@ class Stage(Opaque):
 
     noun: ClassVar[str] = "a dataset"
     block: Block | None = None
+    is_permuted = has_columns = False
+    with_columns: Callable[[frozenset[int]], Stage] | None = None
+    over: Callable[[Stage], Stage] | None = None
     lifetime = Lifetime()
     share: Share = ()
     draws: Mapping[DrawSource, Share] = MappingProxyType({})
@@ -121,6 +138,7 @@ class Stage(Opaque):
         cardinality: int = UNCOUNTED,
         *,
         element_at: Callable[[int], Element] | None = None,
+        make_index: Callable[[], Index] | None = None,
         shared: Sequence[Resumable] = (),
         is_replayable: bool = True,
         depth: int | None = None,
@@ -131,6 +149,7 @@ class Stage(Opaque):
         self.open = open
         self.cardinality = cardinality
         self.element_at = element_at
+        self.make_index = make_index
         self.shared = tuple(shared)
         self.depth = depth
         self.stage_count = 1
@@ -217,18 +236,6 @@ class Stage(Opaque):
         return self._is_replayable and all(
             is_repeatable(each, self.inputs) for each in self.routines
         )
-
-
-def passing(source: Stage, open: Callable[[], Cursor], **options: Any) -> Stage:
-    """A stage with its source's elements and random access."""
-    return Stage(
-        open,
-        source.cardinality,
-        element_at=source.get,
-        checks_index=False,
-        count_slowly=source.count_slowly,
-        **options,
-    )
 
 
 def as_stage(tensor: Tensor, what: str = "input_dataset") -> Stage:

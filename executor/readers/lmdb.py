@@ -9,16 +9,19 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from types import ModuleType
 
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import Position
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
+from graphdsl.executor.formats.indexed.files import IndexedFile
 from graphdsl.executor.readers.units import Records, Unit
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
 from graphdsl.ops_defs.filesystem.copies import LocalCopy
 from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remote, join, open_file
-from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.strings import Offsets, Strings
 
 _BYTES_AT_ONCE = 1 << 21
 _READ_ALL = """
@@ -140,3 +143,46 @@ class Entries(Unit):
     def close(self) -> None:
         self._cursor.close()
         self._database = None
+
+
+class LmdbOpener:
+    """Keeps the keys of each database that was read by index, and so keeps that open."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, tuple[_Database, Strings]] = {}
+
+    def __call__(self, path: bytes) -> LmdbFile:
+        return LmdbFile(path, self._known)
+
+
+class LmdbFile(IndexedFile):
+    def __init__(self, path: bytes, known: dict[bytes, tuple[_Database, Strings]]) -> None:
+        super().__init__(path)
+        self._known = known
+        self._entries: Entries | None = None
+
+    @cached_property
+    def _indexed(self) -> tuple[_Database, Strings]:
+        if self.path not in self._known:
+            with _reading(self.path):
+                database = _database_at(self.path)
+                keys = database.environment.begin().cursor().iternext(values=False)
+                self._known[self.path] = database, Strings.of(keys)
+        return self._known[self.path]
+
+    def count(self) -> int:
+        return len(self._indexed[1])
+
+    def read(self, start: int, stop: int) -> Block:
+        if self._entries is None or self._entries.position.record != start:
+            self._entries = Entries(self.path, Position(0, start))
+        records = self._entries.read(stop - start)
+        return Block.of_rows(records) if len(records.keys) else EMPTY_BLOCK
+
+    def gather(self, rows: Offsets) -> Block:
+        database, keys = self._indexed
+        with _reading(self.path):
+            values = list(map(database.environment.begin().get, keys[rows].items()))
+        if None in values:
+            raise self.miscounted(len(keys), "that some are gone")
+        return Block.of_rows([keys[rows], Strings.of(values)])

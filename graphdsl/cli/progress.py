@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from graphdsl.executor.formats.tfrecord.reader import RecordReader
 from graphdsl.ops_defs.filesystem.files import display_path, size_of
 from graphdsl.ops_defs.strings import Strings
+from graphdsl.records.opening import AnyReader
 from graphdsl.records.survey import BlockSource, blocks_of
 
 
@@ -33,7 +33,7 @@ def reading_with_progress(paths: Sequence[bytes]) -> Iterator[BlockSource]:
     )
     task = bar.add_task("", total=sum(size or 0 for _, size in sizes) or None)
 
-    def blocks(reader: RecordReader, limit: int | None) -> Iterator[Strings]:
+    def blocks(reader: AnyReader, limit: int | None) -> Iterator[Strings]:
         before, size = bar.tasks[0].completed, size_by_name[reader.name]
         for block in blocks_of(reader, limit):
             read = reader.stored_offset() if size else reader.get_position().offset

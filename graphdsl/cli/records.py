@@ -1,6 +1,7 @@
-"""Count, show, describe or verify TFRecord files.
+"""Count, show, describe or verify TFRecord and ArrayRecord files.
 
-A FILE may be a quoted pattern or a URL. Compression is told from the content.
+A FILE may be a quoted pattern, a URL or the folder of a TFDS dataset.
+Compression is told from the content.
 """
 
 from __future__ import annotations
@@ -11,12 +12,10 @@ from graphdsl.cli.progress import reading_with_progress
 from graphdsl.cli.record_text import describe, readable_records
 from graphdsl.cli.terminal import FAILURE, SUCCESS, complain, counted
 from graphdsl.cli.values import as_json
-from graphdsl.data.paths import expand
-from graphdsl.executor.formats.common.detection import compression_in
-from graphdsl.executor.formats.tfrecord.salvage import SkippingRecordReader
-from graphdsl.ops_defs.errors import DataLossError, printable
+from graphdsl.ops_defs.errors import DataLossError, NotFoundError, printable
 from graphdsl.ops_defs.filesystem.files import display_path
-from graphdsl.records.survey import blocks_of, open_records, survey
+from graphdsl.records.opening import RecordFiles
+from graphdsl.records.survey import blocks_of, survey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,47 +45,48 @@ def _positive(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    status: int = arguments.action(expand(arguments.files), arguments)
+    status: int = arguments.action(RecordFiles(arguments.files), arguments)
     return status
 
 
-def count(paths: list[bytes], _: argparse.Namespace) -> int:
+def count(given: RecordFiles, _: argparse.Namespace) -> int:
     """Print the number of records in each file."""
     total, status = 0, SUCCESS
-    with reading_with_progress(paths) as blocks:
-        for path in paths:
+    with reading_with_progress(given.paths) as blocks:
+        for path in given.paths:
             try:
-                records = sum(map(len, blocks(open_records(path), None)))
-            except DataLossError as error:
+                records = sum(map(len, blocks(given.open(path), None)))
+                given.expect_count(path, records)
+            except (DataLossError, NotFoundError) as error:
                 complain(error)
                 status = FAILURE
                 continue
             print(f"{records}\t{printable(display_path(path))}")
             total += records
-    if len(paths) > 1 and status == SUCCESS:
+    if len(given.paths) > 1 and status == SUCCESS:
         print(f"{total}\ttotal")
     return status
 
 
-def head(paths: list[bytes], arguments: argparse.Namespace) -> int:
+def head(given: RecordFiles, arguments: argparse.Namespace) -> int:
     """Print the first records as JSON lines."""
     left = arguments.max_records
-    for path in paths:
-        for block in blocks_of(open_records(path), left) if left else ():
+    for path in given.paths:
+        for block in blocks_of(given.open(path), left) if left else ():
             print("\n".join(map(as_json, readable_records(block))))
             left -= len(block)
     return SUCCESS
 
 
-def inspect(paths: list[bytes], arguments: argparse.Namespace) -> int:
+def inspect(given: RecordFiles, arguments: argparse.Namespace) -> int:
     """Print each key's type, lengths and missing share, and a spec that parses the records."""
-    with reading_with_progress(paths) as blocks:
-        found = survey(paths, arguments.max_records, blocks)
+    with reading_with_progress(given.paths) as blocks:
+        found = survey(given.paths, arguments.max_records, blocks, given.open)
     print("\n".join(describe(found, is_sample=found.records == arguments.max_records)))
     return SUCCESS
 
 
-def verify(paths: list[bytes], _: argparse.Namespace) -> int:
+def verify(given: RecordFiles, _: argparse.Namespace) -> int:
     """Check every checksum, name each bad record, and exit with 1 if there is one."""
     good = bad = 0
 
@@ -95,12 +95,15 @@ def verify(paths: list[bytes], _: argparse.Namespace) -> int:
         bad += 1
         print(printable(str(fault)))
 
-    with reading_with_progress(paths) as blocks:
-        for path in paths:
+    with reading_with_progress(given.paths) as blocks:
+        for path in given.paths:
             try:
-                reader = SkippingRecordReader(path, compression_in(path), on_skip=report)
-                good += sum(map(len, blocks(reader, None)))
-            except DataLossError as error:
+                before = bad
+                found = sum(map(len, blocks(given.open(path, report), None)))
+                good += found
+                if bad == before:  # or else the damage explains what is missing
+                    given.expect_count(path, found)
+            except (DataLossError, NotFoundError) as error:
                 report(error)
-    print(f"{counted(len(paths), 'file')}: {counted(good, 'good record')}, {bad:,} bad")
+    print(f"{counted(len(given.paths), 'file')}: {counted(good, 'good record')}, {bad:,} bad")
     return FAILURE if bad else SUCCESS

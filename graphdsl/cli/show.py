@@ -1,8 +1,9 @@
-"""Print a graph's signatures and pipelines with their types, or draw it."""
+"""Print a graph's signatures and pipelines with their types, draw it, or describe TFDS data."""
 
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,9 +13,13 @@ from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.cli.drawing import as_dot, type_label
 from graphdsl.cli.targets import PATH_HELP, open_target
 from graphdsl.cli.terminal import SUCCESS, counted
+from graphdsl.data.tfds.features import leaves_of
+from graphdsl.data.tfds.folders import TfdsInfo, expect_present, is_tfds_folder
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec.models import ModelInfo, TensorInfo
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
+
+_SHOWN_LABELS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if is_tfds_folder(os.fsencode(arguments.path)):
+        return _show_tfds(arguments)
     graphs = open_target(arguments.path).graphs
     for graph in graphs[-1:] if arguments.svg else graphs:
         if arguments.fetch:
@@ -40,6 +47,27 @@ def run(arguments: argparse.Namespace) -> int:
             print(as_dot(report) if arguments.dot else _rendered(as_dot(report)), end="")
         else:
             print("\n".join(map(errors.printable, _overview(report))))
+    return SUCCESS
+
+
+def _show_tfds(arguments: argparse.Namespace) -> int:
+    if arguments.dot or arguments.svg or arguments.fetch:
+        raise errors.InvalidArgumentError("a TFDS folder holds no graph; leave the options out")
+    info = TfdsInfo(arguments.path)
+    lines = [f"TFDS dataset {info.name} {info.version}, as {info._file_format.decode()}", ""]
+    shards = {name: len(lengths) for name, lengths in info._lengths.items()}
+    splits = [
+        (x, counted(n, "example"), counted(shards[x], "shard")) for x, n in info.splits.items()
+    ]
+    features = []
+    for path, leaf, outer in leaves_of(info._features):
+        within = "".join("dataset of " if each.is_dataset else "sequence of " for each in outer)
+        names = info.label_names.get(name := "/".join(path), [])
+        shown = ", ".join(names[:_SHOWN_LABELS]) + ", ..." * (len(names) > _SHOWN_LABELS)
+        features.append((name, f"{within}{leaf}", shown))
+    lines += ["splits", *_table(splits), "", "features", *_table(features)]
+    print("\n".join(map(errors.printable, lines)))
+    expect_present(info._shards("all").paths)
     return SUCCESS
 
 

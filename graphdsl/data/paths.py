@@ -112,6 +112,10 @@ def _files_in(folder: bytes) -> list[bytes]:
     shown, found = files.display_path(start), [start + name for name in names]
     if not found:
         raise errors.NotFoundError(f"{shown}: the folder holds no data file; check the path")
+    if b"dataset_info.json" in names and b"features.json" in names:
+        raise errors.InvalidArgumentError(
+            f"{shown}: the folder is a prepared TFDS dataset; read it with ops.data.from_tfds"
+        )
     if inner := next(filter(files.is_folder, found), None):
         raise errors.FailedPreconditionError(
             f"{shown}: wanted a folder of files, found a folder in it, {errors.quote(inner, 200)}; "

@@ -90,6 +90,27 @@ class Selecting(DatasetBase):
         )
 
     @all_or_nothing
+    def global_shuffle(
+        self,
+        seed: Count | None = None,
+        reshuffle_each_iteration: bool = True,
+        name: str | None = None,
+    ) -> Self:
+        """All elements in a new random order for each epoch, with no buffer.
+
+        It reads them by index, which each stage before it must keep: a `map` or a `batch` does,
+        and a `filter` does not. A seed gives tf.data's order.
+        """
+        generator = self._add("DummySeedGenerator", []).output
+        return self._then(
+            "GlobalShuffleDataset",
+            *seed_pair(seed),
+            generator,
+            name=name,
+            reshuffle_each_iteration=reshuffle_each_iteration,
+        )
+
+    @all_or_nothing
     def unique(self, name: str | None = None) -> Self:
         """Each distinct element once. Elements are scalar integers or strings."""
         return self._then("UniqueDataset", name=name)

@@ -1,4 +1,4 @@
-"""The endless sources, which some methods of a dataset need too. `kind` is the class to make."""
+"""The sources that other sources and methods need too. `kind` is the class to make."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 from graphdsl.data import elements
 from graphdsl.data.selecting import Count, Selecting, seed_pair
 from graphdsl.dense_ops.ops import DenseOps
+from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, DType
-from graphdsl.values.specs import TensorSpec
+from graphdsl.ops_defs.families.datasets.rebatching import row_count
+from graphdsl.values.specs import TensorSpec, spec_of
 
 DatasetT = TypeVar("DatasetT", bound=Selecting)
 
@@ -30,3 +32,12 @@ def random(kind: type[DatasetT], ops: DenseOps, seed: Count | None, rerandomize:
     inputs = [*seed_pair(seed), DenseOps(ops.scope.for_inputs()).data.dummy_seed_generator()]
     attrs = {"rerandomize_each_iteration": True, **_INT64_ELEMENTS}
     return kind(ops._add("RandomDatasetV2", inputs, attrs).output)
+
+
+def slices(kind: type[DatasetT], ops: DenseOps, tensors: Any) -> DatasetT:
+    inner = DenseOps(ops.scope.for_inputs())
+    rows = elements.as_element(inner, tensors)
+    spec = elements.unbatched(elements.specs_of(rows))
+    encoded = [spec_of(leaf).encode_rows(inner, leaf) for leaf in nest.flatten(rows)]
+    row_count([each.shape for each in encoded], elements.name_attrs(spec))
+    return kind(ops.data.tensor_slice_dataset(encoded), spec)

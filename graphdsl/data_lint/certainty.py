@@ -29,6 +29,7 @@ class Problem(NamedTuple):
     Attributes:
         is_at_start: whether it comes before the file's first element.
         spares_other_rows: whether it is one bad row among sound ones.
+        may_go_unread: whether it is in a column that is read only if a later stage uses it.
     """
 
     mistake: Mistake
@@ -36,6 +37,7 @@ class Problem(NamedTuple):
     help: str = ""
     is_at_start: bool = True
     spares_other_rows: bool = False
+    may_go_unread: bool = False
 
     @classmethod
     def of(cls, mistake: Mistake, text: str) -> Problem:

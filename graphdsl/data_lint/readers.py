@@ -19,6 +19,7 @@ from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.strings import Strings
 
 CSV_DATASETS = ("CSVDataset", "CSVDatasetV2")
+TABLES = (*CSV_DATASETS, "ParquetDataset")
 LMDB = ("LMDBDataset", "LMDBReader")
 LINES = ("TextLineDataset", *both_forms("TextLineReader"))
 RECORD_READERS = (
@@ -34,6 +35,11 @@ _TUNING = Tuning(block_bytes=1 << 18, threads=False)
 def attrs_of(file: File) -> Mapping[str, Any]:
     assert file.reader.signature is not None
     return file.reader.signature.attrs
+
+
+def is_indexed(file: File) -> bool:
+    """Whether its format tells itself how it is compressed, and whether it is whole."""
+    return file.op in LMDB or not {"lengths", "file_format"}.isdisjoint(attrs_of(file))
 
 
 def setting(file: File, name: str, default: Any = None) -> Any:
@@ -64,6 +70,9 @@ def open_dataset(file: File, attrs: Mapping[str, Any]) -> Feed:
     implementation = implementation_of(signature.op)
     assert implementation is not None
     keywords = {**attrs, "runtime": Runtime(Graph(), _TUNING), "site": file.reader.site}
+    if "lengths" in attrs:
+        is_known = file.length is not None
+        keywords |= {"lengths": (file.length,) * is_known, "spans": (0, 0, file.length) * is_known}
     keywords["keywords"] = dict(keywords)
     kernel = implementation.bind(keywords)
     inputs = [Strings.scalar(file.path), *(each.value for each in file.settings)]

@@ -102,7 +102,7 @@ class Sampler:
         sample = self.samples[file] = Sample()
         try:
             with bounded_reads(), readers.reading(file) as read:
-                self._fill(sample, read)
+                self._fill(sample, read, file.op != "ParquetDataset")
         except errors.OpError as error:
             sample.fault = error
         if isinstance(sample.fault, _NOT_OUR_BUSINESS):
@@ -111,7 +111,7 @@ class Sampler:
             self.opened.add(file.path)
         return sample
 
-    def _fill(self, sample: Sample, read: Callable[[int], Block]) -> None:
+    def _fill(self, sample: Sample, read: Callable[[int], Block], has_records: bool) -> None:
         # Each file may take a share of what is left, so that late files get a small one.
         to_keep = min(_KEPT_BYTES, self._kept_left // 16)
         spare = self._read_left - _ALL_READ_BYTES // 2  # the rest is for first blocks
@@ -122,7 +122,8 @@ class Sampler:
                 sample.count += len(block)
                 cost = block.nbytes + _ELEMENT_BYTES * len(block)
                 to_read, self._read_left = to_read - cost, self._read_left - cost
-                if to_keep > 0 and isinstance(records := block.columns[-1].stacked(), Strings):
+                records = block.columns[-1].stacked() if has_records else None
+                if to_keep > 0 and isinstance(records, Strings):
                     for record in records[: _KEPT_RECORDS - len(kept)].items():
                         if to_keep > 0:
                             kept.append(record)

@@ -29,7 +29,6 @@ from graphdsl.ops_defs.filesystem import files, patterns
 from graphdsl.ops_defs.mistakes import Mistake
 
 _FIXED_LENGTH = ("FixedLengthRecordDataset", "FixedLengthRecordReader")
-_CHECKSUMMED = ("TFRecord", "LMDB")
 _FIRST_LINE_BYTES = 1 << 16
 
 
@@ -59,6 +58,7 @@ class Sources:
             reach = min(reach, self.exposure.at(reader))
             if reach is Reach.CHOSEN and problem.spares_other_rows:
                 continue  # dropping bad rows is what `ignore_errors` is for
+            reach = Reach.CHOSEN if problem.may_go_unread else reach
             at_once = len(found) == len(its_files) and all(f.problem.is_at_start for f in found)
             diagnostic = Diagnostic(mistake, reader.site, message, help=problem.help)
             yield judged(diagnostic, reach, is_unavoidable=at_once)
@@ -112,7 +112,7 @@ def lfs_pointer(path: bytes) -> list[Problem]:
 
 
 def _other_compression(file: File, mistake: Mistake) -> Problem | None:
-    if file.op in readers.LMDB or readers.attrs_of(file).get("_graphdsl_detect_compression"):
+    if readers.is_indexed(file) or readers.attrs_of(file).get("_graphdsl_detect_compression"):
         return None
     stated = readers.compression_of(file)
     found = compression_in(file.path, holds_any_bytes=file.op.startswith(_FIXED_LENGTH))
@@ -128,7 +128,7 @@ def _other_compression(file: File, mistake: Mistake) -> Problem | None:
 
 def _misread(file: File) -> Problem | None:
     """What is wrong with a file that was read without an error."""
-    if file.op.startswith(_CHECKSUMMED):
+    if file.op.startswith("TFRecord") or readers.is_indexed(file):
         return None
     return next(iter(lfs_pointer(file.path)), None) or _other_compression(file, data.MISREAD_FILE)
 
@@ -140,6 +140,8 @@ def _fault_of(file: File, sample: Sample, fault: errors.OpError) -> Problem:
         return pointers[0]._replace(mistake=data.DAMAGED_FILE)
     if problem := _other_compression(file, data.WRONG_COMPRESSION):
         return problem
+    if fault.code == "INVALID_ARGUMENT" and file.op == "ParquetDataset":
+        return Problem.of(data.UNFIT_COLUMNS, fault.message)._replace(may_go_unread=True)
     if fault.code == "DATA_LOSS" or file.op not in readers.CSV_DATASETS:
         return Problem.of(data.DAMAGED_FILE, fault.message)._replace(is_at_start=not sample.count)
     problem = Problem.of(data.UNFIT_COLUMNS, fault.message)

@@ -280,8 +280,12 @@ class _Tracer:
             self._trace.unnamed.add(reader)
         types = tuple(TensorType.of(each) for each in settings if is_constant(each))
         are_known = len(types) == len(settings) and all(each.value is not None for each in types)
+        stated = reader.node.attrs.get("lengths", ())
+        lengths = (
+            dict(zip(names.items(), stated, strict=False)) if isinstance(names, Strings) else {}
+        )
         spans = [
-            Span(File(reader, path, types if are_known else None), reach)
+            Span(File(reader, path, types if are_known else None, lengths.get(path)), reach)
             for path, reach in paths_in(names)
         ]
         for file, reach, _, _ in spans:
@@ -293,10 +297,15 @@ class _Tracer:
         groups = [step.given[name] for name in step.wired.signature.inputs.places]
         names, *settings = [x for g in groups for x in (g if isinstance(g, list) else [g])]
         records = self._read(step.wired, names, settings)
-        if step.op in readers.CSV_DATASETS:
-            return [Stream([[None] * len(step.given["record_defaults"])])]
+        if step.op in readers.TABLES:
+            return [Stream([[None] * len(step.wired.signature.attrs["output_types"])])]
+        if (spans := step.wired.node.attrs.get("spans")) and records is not None:
+            threes = zip(spans[::3], spans[1::3], spans[2::3], strict=True)
+            whole = records.spans
+            records = Records(tuple(whole[n]._replace(start=a, stop=b) for n, a, b in threes))
         element = [None, records] if step.op in readers.LMDB else [records]
-        return [Stream([element], is_ordered=isinstance(names, Strings))]
+        is_mixed = step.wired.node.attrs.get("cycle_length", 1) > 1
+        return [Stream([element], is_ordered=isinstance(names, Strings) and not is_mixed)]
 
     def _whole_file(self, step: Step) -> Values:
         self._read(step.wired, step.given[ops_with(traits.ReadsFiles)[step.op].input])

@@ -24,11 +24,15 @@ class Reach(IntEnum):
 
 
 class File(NamedTuple):
-    """A path as one node reads it. `settings` are the node's other inputs, if all are constants."""
+    """A path as one node reads it. `settings` are the node's other inputs, if all are constants.
+
+    `length` is how many elements the node expects of it, if it does.
+    """
 
     reader: Wired
     path: bytes
     settings: Types | None = ()
+    length: int | None = None
 
     @property
     def op(self) -> str:

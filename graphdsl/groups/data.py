@@ -12,13 +12,13 @@ from graphdsl.data.base import all_or_nothing
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.selecting import Count
+from graphdsl.data.tables import with_tables_as_dicts
 from graphdsl.groups.file_sources import FileSources
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.datasets.rebatching import row_count
 from graphdsl.ops_defs.families.datasets.shares import REPEATABLE, TAKES_SHARE
-from graphdsl.values.specs import TensorSpec, as_symbolic, spec_of
+from graphdsl.values.specs import TensorSpec, as_symbolic
 
 
 class DataOps(FileSources):
@@ -57,12 +57,11 @@ class DataOps(FileSources):
 
     @all_or_nothing
     def from_tensor_slices(self, tensors: Any) -> Dataset:
-        """One element for each row of the tensors, which may be nested in tuples and dicts."""
-        rows = elements.as_element(self._inner, tensors)
-        spec = elements.unbatched(elements.specs_of(rows))
-        encoded = [spec_of(leaf).encode_rows(self._inner, leaf) for leaf in nest.flatten(rows)]
-        row_count([each.shape for each in encoded], elements.name_attrs(spec))
-        return Dataset(self.tensor_slice_dataset(encoded), spec)
+        """One element for each row of the tensors, which may be nested in tuples and dicts.
+
+        An Arrow table or a data frame stands for a dict of its columns, as in `from_parquet`.
+        """
+        return sources.slices(Dataset, self._ops, with_tables_as_dicts(tensors))
 
     @all_or_nothing
     def from_list(self, items: Sequence[Any]) -> Dataset:

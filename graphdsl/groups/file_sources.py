@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
@@ -15,14 +15,11 @@ from graphdsl.data.paths import Paths, expand
 from graphdsl.data.selecting import Count
 from graphdsl.executor.formats.common.decoding import text_form
 from graphdsl.executor.formats.common.detection import compression_in
-from graphdsl.generated.groups import DataBuilders
-from graphdsl.groups.base import Group
-from graphdsl.ops_defs.dtypes import INT64, STRING, DType, TString
+from graphdsl.groups.indexed_sources import Files, IndexedSources, read_each
+from graphdsl.ops_defs.dtypes import INT64, DType, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.files import check_compression
 from graphdsl.ops_defs.tensors import to_bytes
-
-Files: TypeAlias = Paths | Operand[TString] | Dataset
 
 _BUFFER_BYTES = 1 << 18  # a hint, which only TensorFlow takes
 
@@ -51,7 +48,7 @@ def _find(files: Files, compression_type: Text | None, *, holds_any_bytes: bool 
     return _Found(names, [compression_in(name, holds_any_bytes=holds_any_bytes) for name in names])
 
 
-class FileSources(DataBuilders, Group):
+class FileSources(IndexedSources):
     """Each source takes a path, a folder, a pattern, `NAME@N` or a list of them.
 
     A path that exists is literal. The others are expanded and sorted now, without side files. A
@@ -239,9 +236,7 @@ class FileSources(DataBuilders, Group):
             return Dataset(self._add(op, [names, *other_inputs(compression)], attrs).output)
 
         if isinstance(found.names, Dataset):
-            if getattr(found.names.element_spec, "dtype", None) is not STRING:
-                raise InvalidArgumentError(f"wanted a dataset of paths, found {found.names!r}")
-            return found.names.flat_map(read)
+            return read_each(found.names, read)
         if len(set(found.compressions)) > 1:
             slices = self.tensor_slice_dataset([found.names, found.compressions], is_files=True)
             return Dataset(slices).flat_map(read)

@@ -9,26 +9,21 @@ from typing import Any, TypeAlias
 import attrs
 
 from graphdsl.data.paths import Paths, expand
-from graphdsl.executor.formats.common.detection import compression_in
-from graphdsl.executor.formats.tfrecord.reader import RecordReader
 from graphdsl.executor.native.example_survey import Tally
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import FLOAT32, INT64, STRING, DType
 from graphdsl.ops_defs.strings import Strings
+from graphdsl.records.opening import AnyReader, open_records
 from graphdsl.records.targets import check_count
 from graphdsl.values.features import Feature, Fixed, Ragged, Sparse
 
 _BLOCK_RECORDS = 1 << 14
 _DTYPES: tuple[DType[Any], ...] = (STRING, FLOAT32, INT64)  # in the order of Feature's fields
 
-BlockSource: TypeAlias = Callable[[RecordReader, int | None], Iterator[Strings]]
+BlockSource: TypeAlias = Callable[[AnyReader, int | None], Iterator[Strings]]
 
 
-def open_records(path: bytes) -> RecordReader:
-    return RecordReader(path, compression_in(path))
-
-
-def blocks_of(reader: RecordReader, limit: int | None = None) -> Iterator[Strings]:
+def blocks_of(reader: AnyReader, limit: int | None = None) -> Iterator[Strings]:
     """The file's records, or no more than `limit`. What lies beyond that is not checked."""
     with reader:
         while limit != 0 and len(block := reader.read(limit or _BLOCK_RECORDS)):
@@ -89,13 +84,18 @@ class Survey:
         return {key.name: key.spec() for key in self.keys if key.is_list == of_lists}
 
 
-def survey(paths: Sequence[bytes], limit: int | None, blocks: BlockSource = blocks_of) -> Survey:
+def survey(
+    paths: Sequence[bytes],
+    limit: int | None,
+    blocks: BlockSource = blocks_of,
+    open_file: Callable[[bytes], AnyReader] = open_records,
+) -> Survey:
     tally = Tally()
     labels, starts = [], []
     for path in paths:
         if tally.records == limit:
             break
-        reader = open_records(path)
+        reader = open_file(path)
         labels.append(reader.label)
         starts.append(tally.records)
         for block in blocks(reader, limit and limit - tally.records):

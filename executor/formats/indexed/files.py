@@ -8,8 +8,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TypeAlias
 
-import numpy as np
-
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem.files import display_path
@@ -45,10 +43,9 @@ class IndexedFile(ABC):
         It is fastest where the last call ended.
         """
 
+    @abstractmethod
     def gather(self, rows: Offsets) -> Block:
         """All the elements at these rows, which are sorted and may repeat."""
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        return Block.join([self.read_all(int(run[0]), int(run[-1]) + 1) for run in runs])
 
     def read_all(self, start: int, stop: int) -> Block:
         blocks = []
@@ -65,10 +62,14 @@ class IndexedFile(ABC):
             raise self.miscounted(stated, self.count())
 
     def miscounted(self, stated: object, found: object) -> errors.DataLossError:
-        return errors.DataLossError(
-            f"{self.name}: wanted {stated} {self.unit}s, as the dataset's metadata says, found "
-            f"{found}; copy the file again, or build the dataset again if the file has changed"
-        )
+        return miscounted(self.name, f"{stated} {self.unit}s", found)
+
+
+def miscounted(file: str, stated: str, found: object) -> errors.DataLossError:
+    return errors.DataLossError(
+        f"{file}: wanted {stated}, as the dataset's metadata says, found {found}; "
+        "copy the file again, or build the dataset again if the file has changed"
+    )
 
 
 # One serves all passes of a dataset, so it may keep what is costly to find out about a file.

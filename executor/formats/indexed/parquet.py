@@ -46,6 +46,9 @@ class _Ranges(io.RawIOBase):
     def __init__(self, file: files.File) -> None:
         self._file = file
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         return self._file.seek(offset, whence)
 
@@ -89,18 +92,6 @@ class Footer:
                 "copy it again"
             ) from None
 
-    def expect(self, leaves: Sequence[Leaf]) -> None:
-        """A column of nothing but nulls fits any type."""
-        own = {leaf.path: leaf for leaf in self.leaves}
-        for leaf in leaves:
-            blanks = [own.get(leaf.path[: n + 1]) for n in range(len(leaf.path))]
-            if own.get(leaf.path) == leaf or any(_is_blank(each, leaf) for each in blanks):
-                continue
-            raise errors.InvalidArgumentError(
-                f"{self.name}: wanted a column {errors.quote(leaf.name)} of {leaf}, found "
-                f"{own.get(leaf.path, 'none')}; leave it out with select, or read the files apart"
-            )
-
     def batches(self, group: int, leaves: Sequence[Leaf]) -> Iterator[Any]:
         """Record batches of one row group, with the columns that hold these leaves."""
         stored = self.file.metadata.row_group(group)
@@ -113,6 +104,18 @@ class Footer:
             rows, [group], list(dict.fromkeys(names)), use_threads=not self.is_remote
         )
         return found
+
+
+def expect_leaves(file: str, found: Sequence[Leaf], wanted: Sequence[Leaf]) -> None:
+    """A column of nothing but nulls fits any type."""
+    own = {leaf.path: leaf for leaf in found}
+    for leaf in wanted:
+        outer = (own.get(leaf.path[: n + 1]) for n in range(len(leaf.path)))
+        if own.get(leaf.path) != leaf and not any(_is_blank(each, leaf) for each in outer):
+            raise errors.InvalidArgumentError(
+                f"{file}: wanted a column {errors.quote(leaf.name)} of {leaf}, found "
+                f"{own.get(leaf.path, 'none')}; leave it out with select, or read the files apart"
+            )
 
 
 def _is_blank(found: Leaf | None, wanted: Leaf) -> bool:
@@ -201,7 +204,7 @@ class ParquetFile(IndexedFile):
     @cached_property
     def footer(self) -> Footer:
         footer = Footer(self.path)
-        footer.expect(self._opener.wanted)
+        expect_leaves(self.name, footer.leaves, self._opener.wanted)
         return footer
 
     def count(self) -> int:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from graphdsl.executor.provenance.stamps import for_each_file
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.indexed.files import IndexedFile
 from graphdsl.executor.formats.tfrecord.reader import CHECKSUM_BYTES, HEADER_BYTES, RecordReader
@@ -76,7 +77,8 @@ class TFRecordFile(IndexedFile):
         firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)  # of runs of neighbours
         starts, ends = offsets[rows[firsts]], offsets[rows[np.append(firsts[1:], 0) - 1] + 1]
         ranges = list(zip(starts.tolist(), (ends - starts).tolist(), strict=True))
-        data = np.frombuffer(b"".join([read_range(*each) for each in ranges]), np.uint8)
+        pieces = for_each_file(lambda each: read_range(*each), ranges, [self.path])
+        data = np.frombuffer(b"".join(pieces), np.uint8)
         spans = np.empty((2, len(rows)), np.int64)
         count, end, _ = record_framing.frame(data, 0, spans[0], spans[1])
         if count < len(rows) or end < len(data):

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import attrs
 
 from graphdsl.executor.blocks.columns import Block, Element
-from graphdsl.executor.kernels.datasets.hints import PassOn
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import PassOn, index_into
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.ops_defs import errors
@@ -130,9 +130,15 @@ def assert_cardinality_dataset(input_dataset: Tensor, cardinality: Tensor) -> St
         except errors.OutOfRangeError:
             raise _miscounted(stated, f"no element {index}") from None
 
+    def recount(count: int) -> int:
+        if count != stated:
+            raise _miscounted(stated, str(count))
+        return count
+
     return Stage(
         lambda: AssertCardinality(Feed(source), stated),
         stated,
+        make_index=index_into(source, recount),
         element_at=element_at,
         checks_index=False,
     )

@@ -21,6 +21,7 @@ from graphdsl.executor.blocks.columns import (
 )
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.datasets.maps import Map
+from graphdsl.executor.kernels.datasets.picked_batches import index_of_batches
 from graphdsl.executor.kernels.datasets.sources import Indexed
 from graphdsl.executor.kernels.datasets.windows import Window
 from graphdsl.executor.pipeline.feeds import Feed
@@ -105,7 +106,8 @@ def batch_dataset(
             return Indexed(1, lambda *_: join(source.block, source.cardinality))
         return Batch(Feed(source), size, drops, join)
 
-    return Stage(open, count, element_at=element_at, checks_index=False)
+    make_index = index_of_batches(source, size, drops, join)
+    return Stage(open, count, element_at=element_at, make_index=make_index, checks_index=False)
 
 
 @dataset_kernel("ParallelBatchDataset")

@@ -8,6 +8,9 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, ClassVar
 
+from graphdsl.executor.pipeline.indexing import index_of_blocks
+from graphdsl.executor.pipeline.stages import Index
+from graphdsl.ops_defs.families.datasets.global_shuffles import check_finite
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.draws import redrawing
@@ -79,6 +82,14 @@ class Memory:
         check_index(index, len(self._walked))
         return self._walked[index]
 
+    def make_index(self) -> Index:
+        """Fills the cache, so it serves any source that ends."""
+        check_finite(self.source.cardinality)
+        cursor, tuning, blocks = Cache(self), self.source.tuning, []
+        while block := cursor.read(tuning.block_size):
+            blocks.append(block)
+        return index_of_blocks(blocks, tuning)
+
     def get_state(self) -> Any:
         return self.recipe
 
@@ -147,6 +158,7 @@ class MemoryCache(Stage):
             lambda: Cache(memory),
             memory.source.cardinality,
             element_at=memory.element_at,
+            make_index=memory.make_index,
             checks_index=False,
             shared=[memory] if memory.source.shared else [],  # or else any pass would fill it alike
             kind="MemoryCache",

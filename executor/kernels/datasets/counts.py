@@ -14,9 +14,10 @@ from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.epochs import epochs_of
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import index_into, index_of
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State, as_stage
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
@@ -49,12 +50,15 @@ class Take(Cursor):
 @dataset_kernel("TakeDataset")
 def take_dataset(input_dataset: Tensor, count: Tensor) -> Stage:
     source, taken = as_stage(input_dataset), scalar(count, "count")
-    return Stage(
+    stage = Stage(
         lambda: Take(Feed(source, is_empty=not taken), taken),
         count_taken(source.cardinality, taken),
         element_at=source.get,
+        make_index=index_into(source, lambda count: count_taken(count, taken)),
         kind="FiniteTake" if taken else "EmptyTake",
     )
+    stage.is_permuted = source.is_permuted
+    return stage
 
 
 @attrs.define
@@ -81,12 +85,17 @@ class Skip(Cursor):
 @dataset_kernel("SkipDataset")
 def skip_dataset(input_dataset: Tensor, count: Tensor) -> Stage:
     source, skipped = as_stage(input_dataset), scalar(count, "count")
-    return Stage(
+    stage = Stage(
         lambda: Skip(Feed(source, is_empty=skipped < 0), skipped),
         count_after_skip(source.cardinality, skipped),
         element_at=lambda index: source.get(index + skipped),
+        make_index=index_into(
+            source, lambda n: count_after_skip(n, skipped), lambda x: x + skipped
+        ),
         kind="EmptySkip" if skipped < 0 else "FiniteSkip",
     )
+    stage.is_permuted = source.is_permuted
+    return stage
 
 
 @attrs.define
@@ -104,7 +113,7 @@ class Repeat(Cursor):
     def over(cls, source: Stage, passes: int) -> Repeat:
         # After its last pass tf.data opens one more, which takes an order from each shuffle. But
         # it drops a repeat of one pass, and joins one with a shuffle right before it.
-        spare = passes > 1 and source.site.node.op not in _PLAIN_SHUFFLES
+        spare = passes > 1 and (source.is_permuted or source.site.node.op not in _PLAIN_SHUFFLES)
         feed = Feed(source, is_empty=not passes, overlap=Overlap.FOLLOWS)
         return cls(feed, passes, opens_a_spare=spare)
 
@@ -156,10 +165,19 @@ def _counts_as_tf_data(source: Stage) -> bool:
 @dataset_kernel("RepeatDataset")
 def repeat_dataset(input_dataset: Tensor, count: Tensor) -> Stage:
     source, passes = as_stage(input_dataset), scalar(count, "count")
+
+    def make_index() -> Index:
+        lap = index_of(source).length
+        into = index_into(
+            source, lambda n: count_repeated(n, passes), lambda x: x % lap if lap > 0 else x
+        )
+        return into()
+
     return Stage(
         lambda: Repeat.over(source, passes),
         count_repeated(source.cardinality, passes),
         element_at=lambda index: source.get(index % source.cardinality),
+        make_index=make_index,
         kind="ForeverRepeat" if passes < 0 else "FiniteRepeat" if passes else "EmptyRepeat",
     )
 

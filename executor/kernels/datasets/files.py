@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.decoding import DecodedLineReader
-from graphdsl.executor.formats.common.detection import compression_in
+from graphdsl.executor.formats.common.detection import compression_in, is_pipe
 from graphdsl.executor.formats.csv.records import CsvDecoder, CsvReader
 from graphdsl.executor.formats.csv.sheet_cells import CellForm
 from graphdsl.executor.formats.csv.sheet_layout import Heading
 from graphdsl.executor.formats.csv.sheet_reader import SheetForm, SheetReader
 from graphdsl.executor.formats.csv.sheet_rows import Wanted
+from graphdsl.executor.formats.indexed.files import IndexedFile, Opener
+from graphdsl.executor.formats.indexed.fixed_length import FixedLengthFile
+from graphdsl.executor.formats.indexed.tfrecords import TFRecordOpener
 from graphdsl.executor.formats.plain.fixed_length import FixedLengthReader
 from graphdsl.executor.formats.plain.lines import LineReader
 from graphdsl.executor.formats.tfrecord.reader import RecordReader
@@ -22,12 +25,14 @@ from graphdsl.executor.formats.tfrecord.salvage import SkippingRecordReader, war
 from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter
 from graphdsl.executor.kernels.datasets.file_cursor import FileCursor, ReaderT
 from graphdsl.executor.kernels.datasets.sheet_cursor import SheetRows
+from graphdsl.executor.kernels.datasets.span_cursors import Spans
 from graphdsl.executor.kernels.files import listed_paths
 from graphdsl.executor.kernels.parsing.csv import csv_columns
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State
 from graphdsl.executor.plan.runtime import Runtime
+from graphdsl.executor.provenance.stamps import for_each_file
 from graphdsl.executor.registry import kernel
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.files import (
@@ -40,6 +45,7 @@ from graphdsl.ops_defs.families.datasets.files import (
     check_offsets,
     check_size,
 )
+from graphdsl.ops_defs.families.datasets.global_shuffles import no_index
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
@@ -77,10 +83,32 @@ def _opener(
     holds_any_bytes: bool = False,
 ) -> Callable[[bytes], ReaderT]:
     """Opens each path with the stated compression, or with the one that its content shows."""
-    if detects:
-        detect = partial(compression_in, holds_any_bytes=holds_any_bytes)
-        return lambda path: open_reader(path, detect(path))
-    return lambda path: open_reader(path, compression)
+    find = _compression_finder(compression, detects, holds_any_bytes=holds_any_bytes)
+    return lambda path: open_reader(path, find(path))
+
+
+def _compression_finder(
+    stated: bytes, detects: bool, *, holds_any_bytes: bool = False
+) -> Callable[[bytes], bytes]:
+    return partial(compression_in, holds_any_bytes=holds_any_bytes) if detects else lambda _: stated
+
+
+def _index_if_plain(
+    paths: Sequence[bytes], opener: Opener, compression: Callable[[bytes], bytes], runtime: Runtime
+) -> Callable[[], Index]:
+    def expect_plain(path: bytes) -> None:
+        if is_pipe(path):
+            raise no_index(f"the pipe {files.display_path(path)}", "write it to a file")
+        if found := compression(path):
+            what = f"the {found.decode()} file {files.display_path(path)}"
+            raise no_index(what, "write it again without compression")
+
+    @cache
+    def make_index() -> Index:
+        for_each_file(expect_plain, paths, paths)
+        return Spans(paths, opener, runtime).index()
+
+    return make_index
 
 
 def _text(attr: bytes) -> str:
@@ -114,7 +142,11 @@ def tf_record_dataset(
         reader = partial(SkippingRecordReader, on_skip=warn_of)
     compression = _record_compression(compression_type)
     open_reader = _opener(reader, compression, _graphdsl_detect_compression)
-    return Stage(lambda: FileCursor(paths, open_reader, runtime, begin))
+    stage = Stage(lambda: FileCursor(paths, open_reader, runtime, begin))
+    if not any(offsets) and not _graphdsl_skip_damage:
+        find = _compression_finder(compression, _graphdsl_detect_compression)
+        stage.make_index = _index_if_plain(paths, TFRecordOpener(), find, runtime)
+    return stage
 
 
 @dataset_kernel("TextLineDataset")
@@ -162,7 +194,16 @@ def fixed_length_record_dataset(
 
     detects = _graphdsl_detect_compression
     open_reader = _opener(open_whole, compression, detects, holds_any_bytes=True)
-    return Stage(lambda: FileCursor(paths, open_reader, runtime))
+
+    def open_indexed(path: bytes) -> IndexedFile:
+        open_whole(path, b"").close()
+        return FixedLengthFile(path, header, record, footer)
+
+    find = _compression_finder(compression, detects, holds_any_bytes=True)
+    return Stage(
+        lambda: FileCursor(paths, open_reader, runtime),
+        make_index=_index_if_plain(paths, open_indexed, find, runtime),
+    )
 
 
 class CsvRows(FileCursor[CsvReader]):

@@ -13,7 +13,8 @@ from graphdsl.executor.pipeline.epochs import Epochs
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import index_of, picked
 from graphdsl.executor.pipeline.orders import Order, chunked, counting, mapped
-from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State, as_stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State, as_stage
 from graphdsl.executor.random import RandomStream
 from graphdsl.executor.registry import kernel
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -60,7 +61,7 @@ class Permuted(Cursor):
 
 def _permuting(source: Stage, keys: _Keys) -> Stage:
     def make_index() -> Index:
-        count = check_finite(index_of(source).count)
+        count = check_finite(index_of(source).length)
         # TensorFlow takes a bit too few for 4 ** n + 1 elements, and gives one of them twice.
         last, bits = count - 1, (count - 1).bit_length()
 
@@ -77,7 +78,7 @@ def _permuting(source: Stage, keys: _Keys) -> Stage:
 
     def open_pass() -> Cursor:
         index = make_index()
-        return index.open(counting(index.count))
+        return index.open(counting(index.length))
 
     stage = Stage(open_pass, source.cardinality, shared=keys.as_shared(), make_index=make_index)
     stage.over, stage.is_permuted = lambda other: _permuting(other, keys), True

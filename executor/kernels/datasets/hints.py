@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-import attrs
-
-from graphdsl.executor.blocks.columns import Block
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import PassOn, passing
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, passing
+from graphdsl.executor.pipeline.stages import Stage, State, as_stage
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.hints import check_threads
 from graphdsl.ops_defs.tensors import Tensor, scalar
-
-
-@attrs.define
-class PassOn(Cursor):
-    saved = ("source",)
-
-    source: Feed
-
-    def read(self, limit: int) -> Block:
-        return self.source.read(limit)
 
 
 @dataset_kernel(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 
 import numpy as np
@@ -12,14 +12,18 @@ import numpy as np
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
 from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.datasets.sources import indexed_stage
 from graphdsl.executor.pipeline.feeds import Feed, feeds_side_by_side
+from graphdsl.executor.pipeline.indexing import index_of, located, picked
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets, contents_of
+from graphdsl.executor.pipeline.orders import Expanded, Order
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State, as_stage
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, expect_changeable
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64
+from graphdsl.ops_defs.families.datasets.global_shuffles import check_finite
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED
 from graphdsl.ops_defs.families.datasets.joins import count_concatenated, count_zipped
 from graphdsl.ops_defs.rows import splits_of
@@ -27,6 +31,8 @@ from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Tensor, describe
 from graphdsl.ops_defs.types import show
+
+_ENDLESS = 1 << 62
 
 
 class SideBySide(Cursor):
@@ -75,10 +81,16 @@ class Zip(SideBySide):
 @dataset_kernel("ZipDataset")
 def zip_dataset(input_datasets: Sequence[Tensor]) -> Stage:
     sources = [as_stage(each, "each of input_datasets") for each in input_datasets]
+
+    def make_index() -> Index:
+        count = count_zipped([index_of(source).length for source in sources])
+        return Index(count, lambda order: Zip([picked(source, order) for source in sources]))
+
     return Stage(
         lambda: Zip(sources),
         count_zipped([source.cardinality for source in sources]),
         element_at=lambda index: tuple(part for source in sources for part in source.get(index)),
+        make_index=make_index,
     )
 
 
@@ -106,6 +118,26 @@ class Chain:
         number = bisect_right(self._starts, index) - 1
         return self.parts[number].get(index - self._starts[number])
 
+    def make_index(self) -> Index:
+        """Each part reads the indices that fall into it, and they take turns as those do."""
+        lengths = [check_finite(index_of(part).length) for part in self.parts]
+        splits = splits_of(lengths)
+
+        def own(number: int, indices: Offsets) -> Offsets:
+            parts, rows = located(splits, indices)
+            return rows[parts == number]
+
+        def open(order: Order) -> Cursor:
+            def choices(start: int, stop: int) -> Block:
+                return Block.of_rows([located(splits, order(start, stop))[0]])
+
+            selector = indexed_stage(_ENDLESS, choices)
+            selector.site, selector.tuning = self.parts[0].site, self.parts[0].tuning
+            orders = [Expanded(order, partial(own, n)) for n in range(len(lengths))]
+            return DirectedInterleave(selector, list(map(picked, self.parts, orders)), False)
+
+        return Index(sum(lengths), open)
+
 
 class Concatenation(Stage):
     def __init__(self, halves: Sequence[Stage]) -> None:
@@ -114,6 +146,7 @@ class Concatenation(Stage):
             lambda: Concatenate(chain.parts),
             count_concatenated([half.cardinality for half in halves]),
             element_at=chain.element_at,
+            make_index=chain.make_index,
             depth=max((half.depth or 0) + (not isinstance(half, Concatenation)) for half in halves),
         )
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from graphdsl.executor.kernels.datasets.span_cursors import Spans
 from graphdsl.executor.kernels.files import listed_paths
-from graphdsl.executor.pipeline.stages import Stage, dataset_kernel
+from graphdsl.executor.pipeline.registration import dataset_kernel
+from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.readers.lmdb import LmdbOpener
 from graphdsl.ops_defs.strings import Strings

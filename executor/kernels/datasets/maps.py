@@ -15,6 +15,7 @@ from graphdsl.executor.blocks.columns import (
 )
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import index_through
 from graphdsl.executor.pipeline.inner_datasets import (
     Contents,
     Datasets,
@@ -22,6 +23,7 @@ from graphdsl.executor.pipeline.inner_datasets import (
     runs_at_once,
 )
 from graphdsl.executor.pipeline.map_runner import MapRunner
+from graphdsl.executor.pipeline.projection import narrowed_for
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.block_runs import survivors
@@ -90,13 +92,14 @@ def map_dataset(
     f: Routine,
     preserve_cardinality: bool,
 ) -> Stage:
-    source, function = as_stage(input_dataset), _Mapping(f, other_arguments)
+    source, function = narrowed_for(f, as_stage(input_dataset)), _Mapping(f, other_arguments)
     if num_parallel_calls is not None:
         check_parallelism(scalar(num_parallel_calls, "num_parallel_calls"))
     return Stage(
         lambda: Map(source, function, preserve_cardinality),
         source.cardinality if preserve_cardinality else UNCOUNTED,
         element_at=lambda index: function(*source.get(index)),
+        make_index=index_through(source, lambda picked: Map(picked, function, True)),
     )
 
 

@@ -12,6 +12,7 @@ from graphdsl.executor.blocks.block_sizing import Pace
 from graphdsl.executor.blocks.columns import Block, Column, Dense, Element, Jagged, Loose, as_jagged
 from graphdsl.executor.blocks.packed_columns import SparseColumn
 from graphdsl.executor.kernels.datasets.batches import Batch
+from graphdsl.executor.kernels.datasets.picked_batches import index_of_batches
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
@@ -153,7 +154,9 @@ def padded_batch_dataset(
         )
 
     return Stage(
-        lambda: PacedBatch(source, size, drops, join), batch_count(source.cardinality, size, drops)
+        lambda: PacedBatch(source, size, drops, join),
+        batch_count(source.cardinality, size, drops),
+        make_index=index_of_batches(source, size, drops, join),
     )
 
 

@@ -9,10 +9,11 @@ import attrs
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS, Feed
+from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import index_of, picked
 from graphdsl.executor.pipeline.orders import Expanded, Order
 from graphdsl.executor.pipeline.stages import Cursor, Index, Stage
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.batches import batch_count
 from graphdsl.ops_defs.rows import counted_from, splits_of
@@ -79,7 +80,7 @@ def index_of_batches(
     source: Stage, size: int, drops: bool, join: Callable[[Block, int], Block]
 ) -> Callable[[], Index]:
     def make_index() -> Index:
-        count = index_of(source).count
+        count = index_of(source).length
 
         def sizes_of(batches: Offsets) -> Offsets:
             return np.minimum(size, count - batches * size if count >= 0 else batches * 0 + size)

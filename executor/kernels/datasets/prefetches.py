@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 
 from graphdsl.executor.blocks.columns import Block
-from graphdsl.executor.kernels.datasets.hints import PassOn
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import PassOn, passing
 from graphdsl.executor.pipeline.read_ahead import Reach, Reading
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage, passing
+from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.scheduling.judge import Judge, Timing
 from graphdsl.ops_defs.families.datasets.prefetches import check_prefetched
 from graphdsl.ops_defs.tensors import Tensor, scalar

@@ -58,7 +58,9 @@ def _shuffled(source: Stage, buffer_size: Tensor, epochs: Epochs, passes: int | 
         element_at=lambda index: source.get(int(order()[index])),
         shared=epochs.as_shared(),
     )
-    if passes is not None:
+    if passes is None:
+        stage.over = lambda other: _shuffled(other, buffer_size, epochs, None)
+    else:
         stage.open_around(lambda one_pass: Repeat.over(one_pass, passes))
     return stage
 

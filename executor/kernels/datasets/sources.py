@@ -13,16 +13,19 @@ from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_unif
 from graphdsl.executor.kernels.arrays.fills import ranges_of
 from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.pipeline.declared_types import Declared
+from graphdsl.executor.pipeline.indexing import Gathering
 from graphdsl.executor.pipeline.inner_datasets import Contents, Datasets
+from graphdsl.executor.pipeline.orders import Order
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, block_rule
-from graphdsl.executor.tuning import Tuning
+from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT64, DType
 from graphdsl.ops_defs.families.datasets.sources import range_length, sparse_rank
 from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor, dtype_of, scalar
 
 
@@ -44,12 +47,22 @@ class Indexed(Cursor):
 
 
 def indexed_stage(
-    count: int, between: Callable[[int, int], Block], most: int | None = None
+    count: int,
+    between: Callable[[int, int], Block],
+    most: int | None = None,
+    gather: Callable[[Offsets], Block] | None = None,
 ) -> Stage:
+    def one_by_one(indices: Offsets) -> Block:
+        return Block.join([between(index, index + 1) for index in indices.tolist()])
+
+    def open(order: Order) -> Cursor:
+        return Gathering(order, gather or one_by_one, default_tuning())
+
     return Stage(
         lambda: Indexed(count, between, most),
         count,
         element_at=lambda index: between(index, index + 1).at(0),
+        make_index=lambda: Index(count, open),
     )
 
 
@@ -59,11 +72,11 @@ def range_dataset(
 ) -> Stage:
     count = range_length(scalar(start, "start"), scalar(stop, "stop"), scalar(step, "step"))
 
-    def between(first: int, last: int) -> Block:
-        numbers = np.arange(first, last) * step + start
+    def gather(indices: Offsets) -> Block:
+        numbers = indices * step + start
         return Block.of_rows([numbers.astype(output_types[0].numpy, copy=False)])
 
-    return indexed_stage(count, between)
+    return indexed_stage(count, lambda first, last: gather(np.arange(first, last)), None, gather)
 
 
 def _expect_shapes(declared: Sequence[Shape], element: Sequence[Tensor], first_axis: int) -> None:
@@ -75,7 +88,7 @@ def _expect_shapes(declared: Sequence[Shape], element: Sequence[Tensor], first_a
 
 def _stage_of(block: Block, tuning: Tuning) -> Stage:
     most = max(1, tuning.block_bytes * block.count // max(1, block.nbytes))
-    stage = indexed_stage(block.count, block.between, most)
+    stage = indexed_stage(block.count, block.between, most, block.select)
     stage.block = block
     return stage
 

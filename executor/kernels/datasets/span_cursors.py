@@ -12,14 +12,13 @@ import numpy as np
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.formats.indexed.files import BadRowError, IndexedFile, Opener
 from graphdsl.executor.origins import Origins
-from graphdsl.executor.pipeline.feeds import INTERRUPTIONS
 from graphdsl.executor.pipeline.indexing import Gathering, gathered, located
 from graphdsl.executor.pipeline.orders import Order
 from graphdsl.executor.pipeline.stages import Cursor, Index, Stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.provenance.stamps import for_each_file
-from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.rows import splits_of
@@ -40,23 +39,30 @@ class Spans:
         paths: Sequence[bytes],
         opener: Opener,
         runtime: Runtime,
-        lengths: Offsets | None = None,
-        spans: Offsets | None = None,
+        lengths: Sequence[int] = (),
+        spans: Sequence[int] = (),
     ) -> None:
         self.paths = paths
         self.tuning = runtime.tuning
         self._opener = opener
         self._origins = Origins.of(runtime.resources)
         self._inputs = Inputs.of(runtime.resources)
-        self._lengths = lengths if lengths is not None and lengths.size else None
-        is_whole = self._lengths is None or spans is None
-        self.stated = _whole([_TO_THE_END] * len(paths)) if is_whole else np.asarray(spans)
+        self._lengths = lengths
+        if lengths:
+            self.stated: Offsets = np.array(spans, np.int64).reshape(-1, 3)
+        else:
+            self.stated = _whole([_TO_THE_END] * len(paths))
+
+    @property
+    def count(self) -> int:
+        """As far as it is known without opening a file."""
+        return int(self.sizes.sum()) if self._lengths else UNCOUNTED
 
     def open(self, number: int) -> IndexedFile:
         self._inputs.opened(self.paths[number])
         file = self._opener(self.paths[number])
-        if self._lengths is not None:
-            file.expect_count(int(self._lengths[number]))
+        if self._lengths:
+            file.expect_count(self._lengths[number])
         return file
 
     def remember(self, file: IndexedFile, block: Block, rows: int | Offsets) -> Block:
@@ -67,7 +73,7 @@ class Spans:
     @cached_property
     def counted(self) -> Offsets:
         """The spans with their true ends."""
-        if self._lengths is not None:
+        if self._lengths:
             return self.stated
         return _whole(for_each_file(lambda x: self._opener(x).count(), self.paths, self.paths))
 
@@ -97,8 +103,10 @@ class Spans:
         file, start, _ = self.counted[span].tolist()
         return self.open(file).read_all(start + int(place), start + int(place) + 1).at(0)
 
-    def stage(self, count: int = UNCOUNTED) -> Stage:
-        return Stage(lambda: InTurn(self), count, element_at=self.element_at, make_index=self.index)
+    def stage(self) -> Stage:
+        return Stage(
+            lambda: InTurn(self), self.count, element_at=self.element_at, make_index=self.index
+        )
 
 
 def _whole(lengths: Sequence[int]) -> Offsets:

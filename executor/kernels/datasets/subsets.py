@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,6 +14,8 @@ from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.kernels.datasets.maps import Applying, Predicate, verdicts
 from graphdsl.executor.native.key_index import IntIndex, StringIndex
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import index_into
+from graphdsl.executor.pipeline.orders import counting
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.functions import Routine
@@ -105,7 +108,7 @@ class Turns(Cursor):
                 return block.select(rows)
 
 
-def _place_of(position: int, shards: int, index: int, turn: int) -> int:
+def _place_of(position: Any, shards: int, index: int, turn: int) -> Any:
     """Where an element of a shard is in the source."""
     laps, within = divmod(position, turn)
     return (laps * shards + index) * turn + within
@@ -125,16 +128,29 @@ def shard_dataset(
     check_shard(shards, own)
     turn = 1 if _graphdsl_turn_length is None else checked_turn(_graphdsl_turn_length)
 
+    make_index = index_into(
+        source,
+        lambda count: count_in_shard(count, shards, own, turn),
+        lambda positions: _place_of(positions, shards, own, turn),
+    )
+    is_permuted = source.is_permuted and shards != SHARD_HINT and not require_non_empty
+
     def open() -> Cursor:
+        if is_permuted:
+            own_index = make_index()
+            return own_index.open(counting(own_index.length))
         if _graphdsl_turn_length is None or shards == SHARD_HINT:
             return Shard(source, shards, own, require_non_empty)
         return Turns(Feed(source), shards, own, turn)
 
-    return Stage(
+    stage = Stage(
         open,
         count_in_shard(source.cardinality, shards, own, turn),
         element_at=lambda position: source.get(_place_of(position, shards, own, turn)),
+        make_index=make_index,
     )
+    stage.is_permuted = is_permuted
+    return stage
 
 
 class _Seen:

@@ -22,6 +22,7 @@ from graphdsl.data.sharding.agreement import (
     refusal,
 )
 from graphdsl.data.sharding.copies import Link
+from graphdsl.data.sharding.spans import share_of_spans
 from graphdsl.data.sharding.wholes import Wholes, with_own_seeds
 from graphdsl.data.sharding.wishes import ENDLESS, Inputs, Part, Split, Steps, Whole, Wish
 from graphdsl.ops_defs.dtypes import INT64, STRING
@@ -97,6 +98,8 @@ class Rewrite:
     def _any_part(self, link: Link, part: Part, before: Part) -> Steps:
         """`before` is `part` in the terms of the stage's source."""
         op, sources = link.op, link.inputs
+        if op == "GlobalShuffleDataset":  # a share of it reads only its own elements
+            return (yield from self._cut(link, part.but(turn=1)))
         if op in kinds.SHUFFLES:
             may_deal = part.is_opened and not part.is_cached and link.shop.function is None
             is_dealt = may_deal and changes_by_pass(link) and not is_unseeded(link)
@@ -115,6 +118,9 @@ class Rewrite:
             for place in range(1, len(sources)):
                 parts[place] = yield sources[place], part.loose()
             return link.copy(parts)
+        if op in kinds.FILE_READERS and link.node.attrs.get("lengths"):
+            spans = share_of_spans(link.attr("spans"), self._split)
+            return link.copy({}, spans=spans, **self._mark(link))
         if op in kinds.FILE_READERS and (files := self._own_files(link)):
             return link.copy(files, **self._mark(link))
         if link.node.attrs.get(TAKES_SHARE) and (told := sources[0].value()) is not None:

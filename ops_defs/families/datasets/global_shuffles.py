@@ -12,11 +12,11 @@ from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape
 from graphdsl.ops_defs.traits import PassesOn, Shuffles
 from graphdsl.ops_defs.types import TensorType
 
-_WORDS = Type(allowed=frozenset([INT32, UINT32, INT64, UINT64]))
+_WORDS = Type(allowed=(INT32, UINT32, INT64, UINT64))
 _MOST_ROUNDS = 1 << 10
 
 
-def no_index(what: str, fix: str = "call global_shuffle before it") -> FailedPreconditionError:
+def no_index(what: str, fix: str) -> FailedPreconditionError:
     return FailedPreconditionError(
         f"global_shuffle reads elements by their index, which {what} cannot give; {fix}, "
         "put cache() after it if the data fits in memory, or use shuffle"

@@ -142,6 +142,9 @@ SHARED = {
 PIPELINES = SHARED | {
     "matching-files": lambda ops: ops.data.matching_files_dataset("a.*"),
     "lmdb": lambda ops: ops.data.lmdb_dataset(["a.lmdb", "a.lmdb"]),
+    "global_shuffle": lambda ops: (
+        ops.data.range(5).concatenate(ops.data.range(7, 9)).batch(2).global_shuffle(1).repeat(2)
+    ),
     "turns": lambda ops: faulty(ops).auto_shard(2, 1),
     "dealt": lambda ops: (
         ops.data.range(5).shuffle(5, seed=1).interleave(ops.data.range).repeat(2).auto_shard(2, 0)

@@ -1,0 +1,1 @@
+"""What the metadata of a prepared TFDS dataset says: its splits, shards and features."""
