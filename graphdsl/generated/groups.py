@@ -32,6 +32,7 @@ from graphdsl.generated import (
     datasets_files,
     datasets_folds,
     datasets_generators,
+    datasets_global_shuffles,
     datasets_grouping,
     datasets_hints,
     datasets_interleaves,
@@ -130,6 +131,7 @@ class DataBuilders(
     datasets_files.DataBuilders,
     datasets_folds.DataBuilders,
     datasets_generators.DataBuilders,
+    datasets_global_shuffles.DataBuilders,
     datasets_grouping.DataBuilders,
     datasets_hints.DataBuilders,
     datasets_interleaves.DataBuilders,
@@ -210,6 +212,7 @@ class RaggedBuilders(
 
 
 class RandomBuilders(
+    datasets_global_shuffles.RandomBuilders,
     random_candidates.RandomBuilders,
     random_generators.RandomBuilders,
     random_seeded.RandomBuilders,

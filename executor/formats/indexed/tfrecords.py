@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from graphdsl.executor.provenance.stamps import for_each_file
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.indexed.files import IndexedFile
 from graphdsl.executor.formats.tfrecord.reader import CHECKSUM_BYTES, HEADER_BYTES, RecordReader
 from graphdsl.executor.native import record_framing
+from graphdsl.executor.provenance.stamps import for_each_file
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem import files

@@ -8,9 +8,6 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, ClassVar
 
-from graphdsl.executor.pipeline.indexing import index_of_blocks
-from graphdsl.executor.pipeline.stages import Index
-from graphdsl.ops_defs.families.datasets.global_shuffles import check_finite
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.draws import redrawing
@@ -18,12 +15,14 @@ from graphdsl.executor.kernels.datasets.cache_files import SUFFIX
 from graphdsl.executor.kernels.datasets.cache_passes import Cache, Filling
 from graphdsl.executor.kernels.datasets.disk_caches import Disk
 from graphdsl.executor.pipeline.feeds import Feed
+from graphdsl.executor.pipeline.indexing import index_of_blocks
 from graphdsl.executor.pipeline.registration import dataset_kernel
-from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
+from graphdsl.executor.pipeline.stages import Cursor, Index, Stage, State, as_stage
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import kernel
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs.families.datasets.access import check_index
+from graphdsl.ops_defs.families.datasets.global_shuffles import check_finite
 from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
