@@ -44,7 +44,7 @@ def as_bytes(element: Element) -> bytes:
     return b"".join(parts)
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
@@ -60,7 +60,7 @@ def measure(elements: Pass, request: Request) -> Reply:
             break
     seconds = time.perf_counter() - start
     return Reply(
-        seconds=seconds, count=count, checksum=digest.hexdigest(), megabytes=_peak_megabytes()
+        seconds=seconds, count=count, checksum=digest.hexdigest(), megabytes=peak_megabytes()
     )
 
 

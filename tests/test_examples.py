@@ -21,13 +21,18 @@ PRINTS = {
     "feed_jax": "costs $3.25, and $2.50 a mile",
     "file_queue": "12 rides, $258 in all",
     "padded_text": "[1 3 4 0 0 0]",
+    "parquet_text": "inputs (8, 16) and targets (8, 16)",
+    "robot_episodes": "states (9, 2), actions (9, 3, 2)",
     "sql": "In all: 17.25",
     "table_export": "tea    2 x, mean rating 3.5",
+    "tfds_images": "36 pictures to train on, and 4 held out",
     "train_torch": "of 512 pictures right",
 }
-NEEDS = {"feed_jax": ["jax"], "train_torch": ["torch", "PIL"]}
+NEEDS = {"parquet_text": ["pyarrow"], "feed_jax": ["jax"], "train_torch": ["torch", "PIL"]}
 # One is broken on purpose, one calls Python, and the threads of one have a test of their own.
-MIRRORED = sorted(set(PRINTS) - {"broken_graph", "train_torch", "file_queue"})
+# Three read files with ops that TensorFlow lacks.
+OWN_SOURCES = {"parquet_text", "robot_episodes", "tfds_images"}
+MIRRORED = sorted(set(PRINTS) - OWN_SOURCES - {"broken_graph", "train_torch", "file_queue"})
 
 
 def load(name):

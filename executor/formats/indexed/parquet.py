@@ -157,7 +157,8 @@ class ParquetOpener:
 
     def _keep(self, footer: Footer) -> list[Any]:
         groups = range(len(footer.splits) - 1)
-        batches, kept = (x for group in groups for x in footer.batches(group, self.wanted)), []
+        batches = (x for group in groups for x in footer.batches(group, self.wanted))
+        kept: list[Any] = []
         for batch in batches:
             if batch.nbytes > self._room:
                 return kept + _mapped(batch, batches)

@@ -107,7 +107,7 @@ def random_index_shuffle(index: Array, seed: Array, max_index: Array, *, rounds:
     assert dims is not None
     indices, lasts = (np.broadcast_to(each, dims).ravel() for each in (index, max_index))
     if (is_bad := (indices < 0) | (indices > lasts)).any():
-        at = is_bad.argmax()
+        at = int(is_bad.argmax())
         raise InvalidArgumentError(
             f"index must be from 0 to max_index, which is {lasts[at]}, but is {indices[at]}"
         )

@@ -125,7 +125,7 @@ class Chain:
 
         def own(number: int, indices: Offsets) -> Offsets:
             parts, rows = located(splits, indices)
-            return rows[parts == number]
+            return rows.compress(parts == number)
 
         def open(order: Order) -> Cursor:
             def choices(start: int, stop: int) -> Block:

@@ -124,7 +124,8 @@ class _OpenFiles:
     def fetch(self, part: int, rows: Offsets) -> Block:
         check_deadline()
         number, _, end = self._spans.counted[part].tolist() if self._streams else (part, 0, -1)
-        file = self._open[part] = self._open.pop(part, None) or self._spans.open(number)
+        file = self._open[part] = self._open.get(part) or self._spans.open(number)
+        self._open.move_to_end(part)
         if len(self._open) > _MOST_OPEN:
             self._open.popitem(last=False)
         if not self._streams:

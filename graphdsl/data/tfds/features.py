@@ -35,8 +35,8 @@ class Leaf:
     detail: str = ""
 
     def __str__(self) -> str:
-        notes = [self.encoding != "none" and self.encoding, self.detail]
-        notes += [self.is_optional and "optional", self.classes and f"{self.classes} classes"]
+        notes = ["" if self.encoding == "none" else self.encoding, self.detail]
+        notes += ["optional" * self.is_optional, f"{self.classes} classes" if self.classes else ""]
         return ", ".join([f"{self.dtype}{Shape(self.dims)}", *filter(None, notes)])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphdsl.data.tables import unknown_name
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
@@ -53,7 +53,7 @@ def _bounds(part: str, selector: str, lengths: Sequence[int]) -> tuple[int, int]
         raise _refusal(part, _FORMS)
     unit, total = next(iter(units), None), sum(lengths)
     try:
-        bounds = [x[1] and (float(x[1]) if unit == "%" else int(x[1])) for x in matches]
+        bounds: list[Any] = [x[1] and (float(x[1]) if unit == "%" else int(x[1])) for x in matches]
     except ValueError:
         raise _refusal(part, _FORMS) from None
     if len(bounds) == 1:
