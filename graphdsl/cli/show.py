@@ -7,7 +7,9 @@ import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 
+from graphdsl.checker.amounts import BUFFERING, buffer_of
 from graphdsl.checker.inference import Instance
+from graphdsl.checker.pipelines import Pipelines
 from graphdsl.checker.report import Report, check
 from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.cli.drawing import as_dot, type_label
@@ -95,8 +97,14 @@ def _overview(report: Report) -> Iterator[str]:
     elif fed := [each for each in top.nodes if each.node.op == "Placeholder"]:
         yield from ("", "placeholders")
         yield from _table([(each.node.name, str(top.type_of(Edge(each, 0)))) for each in fed])
+    pipelines = Pipelines(report.typed)
+    buffers = {
+        (node.wired, node.instance): f"holds {buffer}"
+        for node in report.typed.nodes(*BUFFERING)
+        if (buffer := buffer_of(pipelines, node))
+    }
     for instance in report.typed.one_per_body():
-        yield from _pipelines(instance)
+        yield from _pipelines(instance, buffers)
 
 
 def _signatures(model: ModelInfo) -> Iterator[str]:
@@ -118,7 +126,7 @@ def _tensors(side: str, tensors: Mapping[str, TensorInfo]) -> list[tuple[str, ..
     ]
 
 
-def _pipelines(instance: Instance) -> Iterator[str]:
+def _pipelines(instance: Instance, buffers: Mapping[tuple[Wired, Instance], str]) -> Iterator[str]:
     """Each dataset that no other is made from, after the stages that lead to it."""
     stages = [
         w for w in instance.nodes if isinstance(instance.type_of(Edge(w, 0)).handle, DatasetType)
@@ -133,7 +141,12 @@ def _pipelines(instance: Instance) -> Iterator[str]:
             lineage += sources
             seen |= sources
         rows = [
-            (wired.node.name, wired.node.op, type_label(instance.type_of(Edge(wired, 0))))
+            (
+                wired.node.name,
+                wired.node.op,
+                type_label(instance.type_of(Edge(wired, 0))),
+                buffers.get((wired, instance), ""),
+            )
             for wired in sorted(lineage, key=position.__getitem__)
             if wired.node.op != "Identity"
         ]

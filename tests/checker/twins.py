@@ -253,6 +253,16 @@ def varying_batch(ops, wrong):
     words.batch(2) if wrong else words.padded_batch(2)
 
 
+@twins("GD570")
+def empty_batches(ops, wrong):
+    numbers(ops).batch(7 if wrong else 6, drop_remainder=True)
+
+
+@twins("GD571")
+def huge_cache(ops, wrong):
+    ops.data.range(10**11).cache("" if wrong else "file")
+
+
 # ---- Tables
 
 

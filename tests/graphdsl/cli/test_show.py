@@ -45,3 +45,13 @@ def test_a_picture_without_graphviz_says_what_to_install(graphdsl, monkeypatch):
     monkeypatch.setenv("PATH", "")
     outcome = graphdsl("show", "g.pb", "--svg")
     assert (outcome.status, "install Graphviz" in outcome.err) == (2, True)
+
+
+def test_a_buffer_shows_its_memory(graphdsl, ops):
+    ops.data.range(5000).shuffle(2000).map(lambda x: (x, "a")).cache()
+    Path("g.pb").write_bytes(ops.graph.to_bytes())
+    lines = graphdsl("show", "g.pb").out.splitlines()
+    assert [line.partition("holds ")[2] for line in lines if "holds" in line] == [
+        "2,000 elements in 16 kB",
+        "5,000 elements in over 40 kB",
+    ]
