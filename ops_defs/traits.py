@@ -69,6 +69,14 @@ class WritesFiles(Trait):
 
 
 @attrs.frozen
+class MayNameFile(Trait):
+    """It writes a file if the string attr `attr` starts with `prefix`."""
+
+    attr: str
+    prefix: bytes
+
+
+@attrs.frozen
 class Consumes(Trait):
     """It takes elements from a queue, a reader or an iterator, where they are then gone."""
 

@@ -4,7 +4,6 @@ Python's `unicodedata` has no scripts, and its version follows the interpreter's
 also hold different versions of Unicode, and their ops must each give their own answer.
 """
 
-# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 from pathlib import Path
@@ -33,7 +32,8 @@ def _script_tokens(codes: Array, splits: Array, keep_whitespace: bool) -> Any:
 
 def _token_counts(rows: Array) -> Array:
     splits = np.arange(0, rows.size + 1, rows.shape[1])
-    return np.diff(_script_tokens(rows.ravel(), splits, False).output_outer_splits)
+    counts: Array = np.diff(_script_tokens(rows.ravel(), splits, False).output_outer_splits)
+    return counts
 
 
 def tokenizer_scripts(is_space: Array) -> Array:

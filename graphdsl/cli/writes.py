@@ -10,10 +10,9 @@ from graphdsl.executor.initializers import init_scope_ops
 from graphdsl.ops_defs.catalog import declared_ops, names_with
 from graphdsl.ops_defs.declaration import OpDef
 from graphdsl.ops_defs.errors import PermissionDeniedError
-from graphdsl.ops_defs.families.strings.printing import MayNameFile
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Node, Site
-from graphdsl.ops_defs.traits import Caches, WritesFiles
+from graphdsl.ops_defs.traits import Caches, MayNameFile, WritesFiles
 
 
 def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) -> None:

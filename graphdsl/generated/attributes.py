@@ -13,6 +13,7 @@ from graphdsl.groups.linalg import LinalgOps
 from graphdsl.groups.lists import ListsOps
 from graphdsl.groups.lookup import LookupOps
 from graphdsl.groups.signal import SignalOps
+from graphdsl.groups.text import TextOps
 
 
 class GroupAttributes(Scoped):
@@ -43,3 +44,7 @@ class GroupAttributes(Scoped):
     @cached_property
     def signal(self) -> SignalOps:
         return SignalOps(self.scope)
+
+    @cached_property
+    def text(self) -> TextOps:
+        return TextOps(self.scope)

@@ -1248,3 +1248,55 @@ class StringsBuilders(groups.StringsBuilders):
     def string_upper(self, input: Any, *, encoding: Text = "") -> Any:
         """Each string in upper case. Only ASCII letters change, unless `encoding` is `utf-8`."""
         return entrywise(self.scope, super().string_upper, [input], encoding=encoding)
+
+    @overload
+    def unicode_script(self, input: Operand[TInt32] | IntLike) -> Operand[TInt32]: ...
+    @overload
+    def unicode_script(self, input: RaggedOperand[TInt32]) -> RaggedOperand[TInt32]: ...
+    def unicode_script(self, input: Any) -> Any:
+        """ICU's number for the script of each code point, or -1 for a number that is none."""
+        return entrywise(self.scope, super().unicode_script, [input])
+
+    @overload
+    def unicode_transcode(
+        self,
+        input: Operand[TString] | TextLike,
+        input_encoding: Text,
+        output_encoding: Text,
+        *,
+        errors: Text = "replace",
+        replacement_char: int = 65533,
+        replace_control_characters: bool = False,
+    ) -> Operand[TString]: ...
+    @overload
+    def unicode_transcode(
+        self,
+        input: RaggedOperand[TString],
+        input_encoding: Text,
+        output_encoding: Text,
+        *,
+        errors: Text = "replace",
+        replacement_char: int = 65533,
+        replace_control_characters: bool = False,
+    ) -> RaggedOperand[TString]: ...
+    def unicode_transcode(
+        self,
+        input: Any,
+        input_encoding: Text,
+        output_encoding: Text,
+        *,
+        errors: Text = "replace",
+        replacement_char: int = 65533,
+        replace_control_characters: bool = False,
+    ) -> Any:
+        """Each string in UTF-8, UTF-16-BE or UTF-32-BE. `errors` is as for `unicode_decode`."""
+        return entrywise(
+            self.scope,
+            super().unicode_transcode,
+            [input],
+            input_encoding,
+            output_encoding,
+            errors=errors,
+            replacement_char=replacement_char,
+            replace_control_characters=replace_control_characters,
+        )

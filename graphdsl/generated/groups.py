@@ -87,6 +87,7 @@ from graphdsl.generated import (
     strings_printing,
     strings_protos,
     strings_spans,
+    strings_unicode,
     strings_wordpieces,
     tables_access,
     tables_creation,
@@ -235,6 +236,7 @@ class StringsBuilders(
     strings_patterns.StringsBuilders,
     strings_printing.StringsBuilders,
     strings_spans.StringsBuilders,
+    strings_unicode.StringsBuilders,
 ):
     pass
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 from graphdsl.building.hints import Text, TextLike
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.math import Axis, every_axis
-from graphdsl.dense_ops.ops import DenseGroup, DenseOps
 from graphdsl.generated import entrywise as generated
-from graphdsl.generated.groups import StringsBuilders
 from graphdsl.ops_defs.dtypes import FLOAT32, INT64, STRING, DType, TInt32, TInt64, TString
-from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.shapes import VECTOR
 from graphdsl.tensor_ops.hints import Ints
 from graphdsl.tensor_ops.ragged import RaggedOps
+from graphdsl.tensor_ops.string_rows import rows_per_string
+from graphdsl.tensor_ops.unicode import UnicodeOps
 from graphdsl.values.ragged import RaggedOperand, reducing
 from graphdsl.values.ragged.broadcasting import entrywise, entrywise_on_list
 from graphdsl.values.ragged.rows import (
@@ -30,7 +28,7 @@ DenseText: TypeAlias = Operand[TString] | TextLike
 RaggedText: TypeAlias = RaggedOperand[TString]
 
 
-class StringsOps(generated.StringsBuilders, StringsBuilders, DenseGroup):
+class StringsOps(generated.StringsBuilders, UnicodeOps):
     """String ops, on dense and ragged tensors."""
 
     @overload
@@ -151,40 +149,12 @@ class StringsOps(generated.StringsBuilders, StringsBuilders, DenseGroup):
         """
         inner = self._inner
 
-        def pieces(vector: Operand[TString]) -> Any:
-            return self.string_split(vector, "" if sep is None else sep, maxsplit=maxsplit)
-
-        def rows(vector: Operand[TString]) -> RaggedText:
-            indices, values, shape = pieces(vector)
+        def rows(vector: Operand[TString]) -> list[RaggedText]:
+            separator = "" if sep is None else sep
+            indices, values, shape = self.string_split(vector, separator, maxsplit=maxsplit)
             count = shape[0] if vector.shape[0] is None else vector.shape[0]
             lengths = inner.math.dense_bincount(indices[:, 0], count, inner.constant([], INT64))
-            return RaggedOps(inner.scope).from_row_lengths(values, lengths)
+            return [RaggedOps(inner.scope).from_row_lengths(values, lengths)]
 
         with self.scope.builder.transaction():
-            if isinstance(input, RaggedOperand):
-                flat = _regrouped(inner, input.flat_values, rows)
-                splits = [*input.nested_row_splits, *flat.nested_row_splits]
-                return RaggedOperand.nested(flat.flat_values, splits, input.shape + VECTOR)
-            strings = self.scope.builder.operand(self.scope, input, STRING)
-            if strings.shape.rank == 0:
-                return pieces(inner.stack([strings])).values
-            return _regrouped(inner, strings, rows)
-
-
-def _regrouped(
-    ops: DenseOps, strings: Operand[TString], rows: Callable[[Operand[TString]], RaggedText]
-) -> RaggedText:
-    """Splits the strings as one vector, and groups the rows as the strings were."""
-    rank = strings.shape.rank
-    if rank is None:
-        raise InvalidArgumentError(
-            f"cannot split {strings.name}, whose rank is unknown; state it with set_shape"
-        )
-    if rank == 1:
-        return rows(strings)
-    sizes, flat = ops.shape(strings, out_type=INT64), rows(ops.reshape(strings, [-1]))
-    counts = ops.math.cumprod(sizes)
-    splits = [ops.range(0, counts[axis] + 1, 1) * sizes[axis + 1] for axis in range(rank - 1)]
-    return RaggedOperand.nested(
-        flat.flat_values, [*splits, flat.row_splits], strings.shape + VECTOR
-    )
+            return rows_per_string(inner, input, rows)[0]

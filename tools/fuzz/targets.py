@@ -33,7 +33,7 @@ from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import to_python
-from tools.fuzz import images, inputs, states
+from tools.fuzz import images, inputs, states, texts
 
 _SMALL = 10_000  # elements; larger tensors may be views of one value
 
@@ -173,6 +173,9 @@ TARGETS = {
     "images": Target(images.image_file, images.decode_and_change),
     "tensors": Target(inputs.tensor_proto, read_tensor),
     "checkpoints": Target(inputs.checkpoint, read_checkpoint),
+    "unicode": Target(texts.text, texts.read_text),
+    "tokenizers": Target(texts.model_and_text, texts.run_model),
+    "protos": Target(texts.message, texts.decode_message),
     "reader-state": Target(states.reader_state, states.restore_reader),
     "iterator-state": Target(states.iterator_state, states.restore_iterator),
 }

@@ -16,7 +16,7 @@ from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.strings.spans import join_entries
 from graphdsl.executor.native import text
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
-from graphdsl.ops_defs.dtypes import FLOAT64, STRING
+from graphdsl.ops_defs.dtypes import BOOL, FLOAT64, STRING
 from graphdsl.ops_defs.errors import printable
 from graphdsl.ops_defs.families.strings.printing import FILE_STREAM, template_parts
 from graphdsl.ops_defs.filesystem.files import append_to_file
@@ -43,7 +43,7 @@ def _entries(tensor: Tensor, *, quoted: bool) -> list[bytes]:
     dtype = dtype_of(tensor)
     if dtype is STRING:
         return [(b'"%s"' if quoted else b"%s") % _escaped(item) for item in tensor.items()]
-    if dtype.is_integer or dtype.name == "bool":
+    if dtype.is_integer or dtype is BOOL:
         return [b"%d" % number for number in tensor.ravel().tolist()]
     if not dtype.is_floating:
         return [b"?"] * tensor.size
@@ -84,6 +84,8 @@ def _limit(tensor: Tensor, summarize: int) -> int:
 def formatted(tensor: Tensor, summarize: int) -> bytes:
     """A tensor as `StringFormat` writes it."""
     limit = _limit(tensor, summarize)
+    if dtype_of(tensor) is BOOL and not limit:
+        return b""
     if not _has_text(tensor):
         return (b"[%s]" if tensor.ndim else b"%s") % _question_marks(tensor.size, limit)
     if tensor.ndim:
@@ -103,6 +105,8 @@ def _first_entries(entries: list[bytes], shape: Sequence[int], is_inner: bool = 
 def _summary(tensor: Tensor, summarize: int) -> bytes:
     """A tensor as `Print` writes it."""
     limit = _limit(tensor, summarize)
+    if dtype_of(tensor) is BOOL and not limit:
+        return b""
     if not _has_text(tensor):
         return _question_marks(tensor.size, limit)
     entries = _entries(tensor.reshape(-1)[:limit], quoted=False)

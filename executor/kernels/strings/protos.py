@@ -56,8 +56,12 @@ class _Decoder:
                 own = own[counts[:, index].cumsum()[counts[:, index] > 0] - 1]
                 counts[:, index] = counts[:, index] > 0
             first, end = own[:, 1].copy(), own[:, 2].copy()
-            is_span = field.dtype is STRING
-            values.append(Strings(messages.data, first, end) if is_span else field.numbers(first))
+            if field.dtype is not STRING:
+                values.append(field.numbers(first))
+            elif field.is_group:  # as in TensorFlow, it comes with its tags
+                values.append(_between_tags(field, Strings(messages.data, first, end)))
+            else:
+                values.append(Strings(messages.data, first, end))
         return counts, values
 
     def __call__(self, messages: Strings) -> tuple[Array, list[Tensor]]:
@@ -104,6 +108,10 @@ def _varints(numbers: Array | int) -> Strings:
     return Strings.from_offsets(*proto_fields.varints(wide.ravel())).reshape(wide.shape)
 
 
+def _between_tags(group: Field, bodies: Strings) -> Strings:
+    return join_entries(_varints(group.tag), bodies, _varints(group.tag + 1))
+
+
 def _joined(strings: Strings, splits: Offsets) -> Strings:
     return Strings.from_offsets(*text.join_rows(*strings.spans, splits, b""))
 
@@ -123,7 +131,7 @@ def _written(field: Field, values: Tensor, counts: Offsets) -> Strings:
         whole = join_entries(_varints(field.tag & ~7 | 2), _varints(body.lengths), body)
         return Strings(whole.data, whole.starts, np.where(counts > 0, whole.ends, whole.starts))
     if field.is_group:
-        return _joined(join_entries(tag, values, _varints(field.tag + 1)), splits)
+        return _joined(_between_tags(field, values), splits)
     sizes = [_varints(values.lengths)] if field.dtype is STRING else []
     return _joined(join_entries(tag, *sizes, values), splits)
 

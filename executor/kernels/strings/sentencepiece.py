@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.formats.sentencepiece import Model, explaining
 from graphdsl.executor.kernels.strings.rows import Output, by_row, by_string, checked_splits
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
-from graphdsl.executor.resources import Resource, resource_key
+from graphdsl.executor.resources import resource_key
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import STRING, DType
 from graphdsl.ops_defs.families.strings.sentencepiece import check_nbest
@@ -25,56 +24,6 @@ from graphdsl.ops_defs.tensors import Array, Tensor, expect, scalar
 
 # The package starts a thread for each call on a list. That pays from about this many bytes on.
 _BYTES_FOR_A_THREAD = 2048
-
-
-@contextmanager
-def _explaining(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, ValueError, IndexError, OSError) as error:
-        raise errors.InternalError(f"{what}: {errors.quote(str(error), 200)}") from None
-
-
-class Model(Resource):
-    noun: ClassVar[str] = "a SentencePiece model"
-
-    def __init__(self, serialized: bytes) -> None:
-        try:
-            import sentencepiece
-        except ImportError:
-            raise errors.UnimplementedError(
-                "SentencePiece needs the extra `text`; run `pip install sentencepiece`"
-            ) from None
-        if not serialized:
-            raise errors.InvalidArgumentError("model must be a model file's bytes, but is empty")
-        with _explaining("the model is cut or damaged, or is no SentencePiece model"):
-            self.processor: Any = sentencepiece.SentencePieceProcessor(
-                model_proto=serialized, num_threads=1
-            )
-        self.piece_count: int = self.processor.GetPieceSize()
-
-    @property
-    def is_frozen(self) -> bool:
-        return True
-
-    def check_ids(self, ids: Array) -> None:
-        if (is_outside := (ids < 0) | (ids >= self.piece_count)).any():
-            raise errors.OutOfRangeError(
-                f"the model has the ids from 0 to {self.piece_count - 1}, "
-                f"but is given {ids[is_outside][0]}"
-            )
-
-    def marks(self, add_bos: bool, add_eos: bool) -> tuple[list[int], list[int]]:
-        """The ids to put before and after each row."""
-        ids = {"bos": self.processor.bos_id(), "eos": self.processor.eos_id()}
-        for (name, number), is_wanted in zip(ids.items(), (add_bos, add_eos), strict=True):
-            if is_wanted and number < 0:
-                raise errors.InternalError(f"the model has no {name} piece; leave add_{name} off")
-        return [ids["bos"]] * add_bos, [ids["eos"]] * add_eos
-
-    def pieces(self, ids: Sequence[int]) -> list[bytes]:
-        with _explaining("a piece of the model is no UTF-8"):
-            return [self.processor.IdToPiece(each).encode() for each in ids]
 
 
 def _model(handle: Tensor) -> Model:
@@ -127,7 +76,7 @@ def tokenize(
     Shape(input.shape).with_rank(1, "input")
     before, after = model.marks(scalar(add_bos, "add_bos"), scalar(add_eos, "add_eos"))
     kind = bytes if out_type is STRING else "numpy"
-    with _explaining("the model cannot cut the text that way"):
+    with explaining("the model cannot cut the text that way"):
         if return_nbest:
             check_nbest(size)
             best = model.processor.NBestEncode(input.items(), nbest_size=size, return_type=kind)
@@ -172,7 +121,7 @@ def detokenize(
     listed = tokens.items() if isinstance(tokens, Strings) else tokens.tolist()
     step = -1 if scalar(reverse, "reverse") else 1
     rows = [listed[start:end][::step] for start, end in bounds]
-    with _explaining("the model cannot join these tokens"):
+    with explaining("the model cannot join these tokens"):
         return Strings.of([model.processor.Decode(row, return_type=bytes) for row in rows])
 
 

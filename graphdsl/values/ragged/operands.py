@@ -153,6 +153,13 @@ class RaggedOperand(CompositeOperand, Generic[T]):
             flat_values = self.values.with_flat_values(flat_values)
         return self.with_values(flat_values)
 
+    def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
+        """The same values, with the axes from `outer_axis` to `inner_axis` made one."""
+        from graphdsl.values.ragged.merging import merged
+
+        with self._ops.scope.builder.transaction():
+            return merged(self._ops, self, outer_axis, inner_axis)
+
     def to_tensor(
         self, default_value: Operand[T] | TensorLike | None = None, shape: ShapeLike = None
     ) -> Operand[T]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import attrs
-
 from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.attributes import Int, String, Type, TypeList
 from graphdsl.ops_defs.context import RuleContext
@@ -12,19 +10,11 @@ from graphdsl.ops_defs.dtypes import STRING
 from graphdsl.ops_defs.errors import quote
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, Shape
-from graphdsl.ops_defs.traits import Trait
+from graphdsl.ops_defs.traits import MayNameFile
 from graphdsl.ops_defs.types import TensorType
 
 FILE_STREAM = b"file://"
 STREAMS = (b"stdout", b"stderr", b"log(info)", b"log(warning)", b"log(error)")
-
-
-@attrs.frozen
-class MayNameFile(Trait):
-    """It writes a file if the string attr `attr` starts with `prefix`."""
-
-    attr: str
-    prefix: bytes
 
 
 def template_parts(template: bytes, placeholder: bytes) -> list[bytes]:

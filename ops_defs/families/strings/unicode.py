@@ -116,9 +116,10 @@ def unicode_encode(c: RuleContext) -> Shape:
     outputs={"output": STRING},
     attrs={**_READING, **_OUTPUT_ENCODING},
     traits=[Entrywise],
+    builder="strings.unicode_transcode",
 )
 def unicode_transcode(c: RuleContext) -> Shape:
-    """Each string in another encoding."""
+    """Each string in UTF-8, UTF-16-BE or UTF-32-BE. `errors` is as for `unicode_decode`."""
     check_coding(c)
     return c.shape("input")
 
@@ -128,6 +129,7 @@ def unicode_transcode(c: RuleContext) -> Shape:
     inputs={"input": INT32},
     outputs={"output": INT32},
     traits=[Entrywise, Folds],
+    builder="strings.unicode_script",
     doc="ICU's number for the script of each code point, or -1 for a number that is none.",
 )
 @op(

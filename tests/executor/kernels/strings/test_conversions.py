@@ -3,7 +3,7 @@ import pytest
 
 import graphdsl as gd
 from tests.executor.kernels.math.support import assert_gives, assert_refuses
-from tests.support import assert_runs_on_blocks
+from tests.support import assert_runs_on_blocks, evaluate, fails
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,15 @@ def test_runs_on_blocks(ops):
         return ops.strings.to_number(text), ops.strings.to_hash_bucket_fast(text, 10)
 
     assert_runs_on_blocks(ops, body, [[1, 2], [3]])
+
+
+def test_fingerprint(ops):
+    def numbers(data):
+        return evaluate(ops.strings.fingerprint(data, "farmhash64")).view("<u8").ravel().tolist()
+
+    [of_a] = numbers(["a"])
+    assert of_a % 1000 == evaluate(ops.strings.string_to_hash_bucket_fast("a", 1000))
+    assert numbers([["a"]]) == numbers(np.uint8([97])) == [of_a]
+    assert numbers([["a", "a"]]) == numbers(np.uint64([[of_a, of_a]]))
+    with fails("INVALID_ARGUMENT", "method must be farmhash64"):
+        ops.strings.fingerprint([1], "md5")

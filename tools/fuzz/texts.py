@@ -1,0 +1,124 @@
+"""Fuzzes the loops that read UTF-8, the flatbuffers of tokenizers, and protobuf messages."""
+
+from __future__ import annotations
+
+import unicodedata
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from graphdsl.executor.kernels.strings import protos, splitters, wordpieces
+from graphdsl.executor.kernels.strings.class_patterns import class_pattern
+from graphdsl.executor.kernels.strings.normal_forms import case_folded, normal_form
+from graphdsl.executor.kernels.strings.patterns import static_regex_replace
+from graphdsl.executor.kernels.strings.unicode import unicode_decode
+from graphdsl.executor.native import code_points, splicing
+from graphdsl.executor.native.wordpiece import Vocabulary
+from graphdsl.ops_defs.dtypes import INT64, STRING
+from graphdsl.ops_defs.families.strings.patterns import compiled_pattern
+from graphdsl.ops_defs.strings import Strings
+from tools.fuzz import text_models
+from tools.fuzz.inputs import mutate
+
+_PARTS = [*"abc#.< >\n\0Éß世가😊\u0301\u0323\u1161\u11a8\xad\u3000\U0010ffff", "##", "abc"]
+_PATTERNS = [rb"(\s+|\p{P}|<[^>]+>)", rb"(.?[^a]{1,3}b|\p{L}*\.)"]
+
+
+def text(random: Random) -> bytes:
+    return mutate(random, "".join(random.choices(_PARTS, k=random.randrange(30))).encode(), 0.5)
+
+
+def read_text(data: bytes, folder: Path) -> None:
+    # The buffer ends with the text, so that the sanitizer sees the first byte too many.
+    strings = Strings.of([data, data])
+    for width in 4, 2, 1:
+        codes, _, splits = code_points.decode(*strings.spans, width, False, width > 1, True)
+        encoded = code_points.encode(np.where(codes < 0, np.int32(0xFFFD), codes), splits, width)
+    assert Strings.from_offsets(*encoded)[0].item() == data.decode(errors="replace").encode()
+    decoded = data.decode(errors="surrogateescape")
+    forms: Any = "NFC", "NFKD"
+    for form in forms:
+        wanted = unicodedata.normalize(form, decoded).encode(errors="surrogateescape")
+        assert normal_form(form)(strings)[1].item() == wanted
+    case_folded(strings)
+    for pattern in _PATTERNS:
+        assert class_pattern(pattern)
+        replaced = static_regex_replace(strings, pattern=pattern, rewrite=b"", replace_global=True)
+        assert replaced[1].item() == compiled_pattern(pattern).sub(b"", data)
+        splitters.regex_split(strings, Strings.scalar(pattern), Strings.scalar(b"."), keywords={})
+    words, splits, _, _ = splitters.whitespace_tokenize(strings, Strings.scalar(bytes(4) + b"\1"))
+    vocabulary = Vocabulary(*words[1::2].spans)
+    for unknown, splits_unknown in (None, True), (b"?", False):
+        vocabulary.cut(*strings.spans, b"#", 50, len(data) % 3, unknown, splits_unknown)
+    splicing.ngrams(*words.spans, splits, np.array([3, 1]), np.array([1, 0]), 2, b" ", b"<", b"")
+    strictly = {"input_encoding": b"UTF-8", "errors": b"strict", "replacement_char": 0}
+    unicode_decode(keywords={**strictly, "replace_control_characters": False}, Tsplits=INT64)(
+        strings
+    )
+
+
+@cache
+def _models() -> list[bytes]:
+    normalizer = text_models.normalizer_model({"a": "xyz", "É": "", "世": " 世 "})
+    return [
+        each.tobytes() for each in (normalizer, *map(text_models.wordpiece_model, (False, True)))
+    ]
+
+
+def model_and_text(random: Random) -> bytes:
+    """The model's number, the text's length, the text, and a model with some numbers changed."""
+    which, own = random.randrange(3), text(random)[:255]
+    words = np.frombuffer(_models()[which], np.uint32).copy()
+    used = np.flatnonzero((words != 1 << 31) & (words != 0xFFFFFFFF))  # most of a trie is unused
+    for at in random.choices(used.tolist(), k=random.randrange(4)):
+        flipped = int(words[at]) ^ 1 << random.randrange(32)
+        words[at] = random.choice([flipped, words[random.choice(used.tolist())], 0, 0xFFFFFFFF])
+    return bytes([which, len(own)]) + own + mutate(random, words.tobytes(), 0.1)
+
+
+def run_model(data: bytes, folder: Path) -> None:
+    end = 2 + data[1]
+    strings, model = Strings.of([data[2:end]] * 2), np.frombuffer(data[end:], np.uint8).copy()
+    if data[0]:
+        wordpieces.fast_wordpiece_tokenize(strings, model)[0].items()
+    else:
+        wordpieces.fast_bert_normalize(strings, model, get_offsets=True)[0].items()
+
+
+@cache
+def _coders() -> tuple[Any, Any]:
+    fields = text_models.proto_fields(wide=True)
+    names, dtypes = [name.encode() for name in fields], list(fields.values())
+    kind: Any = {"message_type": b"t.M", "descriptor_source": text_models.descriptors()}
+    return (
+        protos.encode_proto(field_names=names, Tinput_types=dtypes, **kind),
+        protos.decode_proto(
+            field_names=names, output_types=dtypes, message_format=b"binary", sanitize=False, **kind
+        ),
+    )
+
+
+@cache
+def _sound_messages() -> list[bytes]:
+    generator, fields = np.random.default_rng(0), _coders()[1].fields
+    numbers = generator.integers(-(2**63), 2**63, (200, 3)) >> generator.integers(64, size=(200, 3))
+    values = [
+        Strings.of([b"\x08\x01", b"", b"\x0b\x0c"] * 200, (200, 3))
+        if field.dtype is STRING
+        else numbers.astype(field.dtype.numpy)
+        for field in fields
+    ]
+    sizes = generator.choice([0] * 12 + [1, 3], (200, len(fields))).astype(np.int32)
+    messages: list[bytes] = _coders()[0](sizes, values).items()
+    return messages
+
+
+def message(random: Random) -> bytes:
+    return mutate(random, random.choice(_sound_messages()))
+
+
+def decode_message(data: bytes, folder: Path) -> None:
+    _coders()[1](Strings.of([data, data]))
