@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NATIVE := $(wildcard ops_defs/*.pyx ops_defs/*.pxd executor/native/*.p[xy][dx] executor/native/*.h)
 LOWEST ?= $(VENV)/lowest
 # The extras whose lower bounds `make lowest` tests. Adding `torch` costs 3 GB of CUDA libraries.
-USER_EXTRAS ?= bigquery dask fsspec lmdb zstd
+USER_EXTRAS ?= bigquery dask fsspec lmdb parquet tfds zstd
 REPORTS ?= ../shared/reports
 
 .PHONY: demo test soak lint peer tokenizers loaders bigquery s3 reports lowest generate bench fuzz clean
@@ -13,11 +13,11 @@ demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
 # The full sizes of the tests of scale and leaks, which `make test` leaves out.
 soak: $(VENV)/.installed
-	$(BIN)/python -m pytest -q -m slow
+	$(BIN)/python -m pytest -q -n 2 -m slow
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -43,6 +43,7 @@ build/tokenizers/%: | $(VENV)/.with-peer
 # The tests that feed PyTorch and JAX. They run apart, since the one forks and the other has threads.
 loaders: $(VENV)/.with-loaders
 	$(BIN)/python -m pytest -q tests/graphdsl/test_torch.py tests/graphdsl/data/exchange tests/test_examples.py -k torch
+	$(BIN)/python -m pytest -q tests/graphdsl/test_torch.py -m slow
 	$(BIN)/python -m pytest -q tests/test_examples.py -k jax
 
 # The BigQuery reader, against an emulator that the tests start on loopback.
@@ -59,7 +60,7 @@ reports: $(VENV)/.with-reports
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/python -m pytest -q $(ARGS)
+	$(LOWEST)/bin/python -m pytest -q -n 2 $(ARGS)
 
 generate: $(VENV)/.installed
 	$(BIN)/python -m tools.generate

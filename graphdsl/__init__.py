@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.report import Report, check
 from graphdsl.executor.pipeline.iteration import iterate
+from graphdsl.executor.profiling import Profile
 from graphdsl.executor.session import Session
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors
@@ -141,6 +142,7 @@ __all__ = [
     "Operation",
     "Ops",
     "Producers",
+    "Profile",
     "Queue",
     "Ragged",
     "RaggedOperand",
