@@ -24,3 +24,11 @@ def sip_buckets(
 
     The keys count modulo 2**64, so they may be signed.
     """
+
+def sip_hashes(
+    data: Buffer, starts: Offsets, ends: Offsets, key0: int, key1: int
+) -> NDArray[np.uint64]:
+    """Each span's SipHash-2-4."""
+
+def crossed_buckets(hashes: NDArray[np.uint64], buckets: int) -> NDArray[np.int64]:
+    """Each column's hashes, chained with TensorFlow's FingerprintCat64, modulo `buckets`."""

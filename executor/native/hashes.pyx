@@ -1,4 +1,4 @@
-"""Hashes strings into buckets, with the three functions that TensorFlow uses."""
+"""Hashes strings, and crosses of hashes, into buckets with the functions that TensorFlow uses."""
 
 import numpy as np
 
@@ -123,3 +123,36 @@ def murmur_buckets(data, starts, ends, buckets):
 
 def sip_buckets(data, starts, ends, buckets, key0, key1):
     return hash_spans(data, starts, ends, buckets, SIP, key0 % 2**64, key1 % 2**64)
+
+
+def sip_hashes(
+    const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends, key0, key1
+):
+    cdef int64_t i, total = check_spans(data.shape[0], starts, ends)
+    cdef uint64_t first = key0 % 2**64, second = key1 % 2**64
+    result = np.empty(starts.shape[0], np.uint64)
+    cdef uint64_t[::1] hashed = result
+    cdef const uint8_t* text = address_of(data)
+    cdef Released thread = release_gil_for(starts.shape[0] + total // 8)
+    for i in range(starts.shape[0]):
+        hashed[i] = sip(text + starts[i], ends[i] - starts[i], first, second)
+    regain_gil(thread)
+    return result
+
+
+def crossed_buckets(const uint64_t[:, ::1] hashes, int64_t buckets):
+    if buckets < 1 or hashes.shape[0] < 1:
+        raise ValueError("there must be at least one bucket and one row of hashes")
+    result = np.empty(hashes.shape[1], np.int64)
+    cdef int64_t[::1] chosen = result
+    cdef uint64_t state, factor = 0xC6A4A7935BD1E995ULL
+    cdef Py_ssize_t i, row
+    cdef Released thread = release_gil_for(hashes.shape[0] * hashes.shape[1])
+    for i in range(hashes.shape[1]):
+        state = hashes[0, i]
+        for row in range(1, hashes.shape[0]):
+            state = (state ^ factor ^ fold(hashes[row, i] * factor) * factor) * factor
+            state = fold(fold(state) * factor)
+        chosen[i] = state % <uint64_t>buckets
+    regain_gil(thread)
+    return result

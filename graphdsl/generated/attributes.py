@@ -12,6 +12,7 @@ from graphdsl.groups.io import IoOps
 from graphdsl.groups.linalg import LinalgOps
 from graphdsl.groups.lists import ListsOps
 from graphdsl.groups.lookup import LookupOps
+from graphdsl.groups.sets import SetsOps
 from graphdsl.groups.signal import SignalOps
 from graphdsl.groups.text import TextOps
 
@@ -40,6 +41,10 @@ class GroupAttributes(Scoped):
     @cached_property
     def lookup(self) -> LookupOps:
         return LookupOps(self.scope)
+
+    @cached_property
+    def sets(self) -> SetsOps:
+        return SetsOps(self.scope)
 
     @cached_property
     def signal(self) -> SignalOps:

@@ -17,6 +17,7 @@ from graphdsl.generated.groups import (
     MathBuilders,
     RaggedBuilders,
     RandomBuilders,
+    SetsBuilders,
     SignalBuilders,
     SparseBuilders,
     StringsBuilders,
@@ -64,6 +65,10 @@ class BareGroups(Scoped):
     @cached_property
     def random(self) -> RandomBuilders:
         return RandomBuilders(self.scope)
+
+    @cached_property
+    def sets(self) -> SetsBuilders:
+        return SetsBuilders(self.scope)
 
     @cached_property
     def signal(self) -> SignalBuilders:

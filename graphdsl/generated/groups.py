@@ -73,6 +73,8 @@ from graphdsl.generated import (
     parsing_examples,
     queues,
     ragged_conversions,
+    ragged_crosses,
+    ragged_filling,
     ragged_rows,
     ragged_variants,
     random_candidates,
@@ -80,7 +82,13 @@ from graphdsl.generated import (
     random_seeded,
     random_stateless,
     readers,
-    sparse,
+    sparse_arithmetic,
+    sparse_counts,
+    sparse_crosses,
+    sparse_joins,
+    sparse_layouts,
+    sparse_serialized,
+    sparse_sets,
     strings_conversions,
     strings_ngrams,
     strings_patterns,
@@ -173,7 +181,7 @@ class IoBuilders(
     parsing_examples.IoBuilders,
     queues.IoBuilders,
     readers.IoBuilders,
-    sparse.IoBuilders,
+    sparse_serialized.IoBuilders,
     strings_protos.IoBuilders,
 ):
     pass
@@ -207,7 +215,12 @@ class MathBuilders(
 
 
 class RaggedBuilders(
-    ragged_conversions.RaggedBuilders, ragged_rows.RaggedBuilders, ragged_variants.RaggedBuilders
+    ragged_conversions.RaggedBuilders,
+    ragged_crosses.RaggedBuilders,
+    ragged_filling.RaggedBuilders,
+    ragged_rows.RaggedBuilders,
+    ragged_variants.RaggedBuilders,
+    sparse_counts.RaggedBuilders,
 ):
     pass
 
@@ -222,11 +235,21 @@ class RandomBuilders(
     pass
 
 
+class SetsBuilders(sparse_sets.SetsBuilders):
+    pass
+
+
 class SignalBuilders(math_fourier.SignalBuilders):
     pass
 
 
-class SparseBuilders(sparse.SparseBuilders):
+class SparseBuilders(
+    sparse_arithmetic.SparseBuilders,
+    sparse_counts.SparseBuilders,
+    sparse_crosses.SparseBuilders,
+    sparse_joins.SparseBuilders,
+    sparse_layouts.SparseBuilders,
+):
     pass
 
 

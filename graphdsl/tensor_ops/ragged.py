@@ -10,10 +10,12 @@ from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RaggedBuilders
 from graphdsl.ops_defs.codec.tensors import MAX_RANK
-from graphdsl.ops_defs.dtypes import BOOL, INT64, DType, TBool
+from graphdsl.ops_defs.dtypes import BOOL, INT64, STRING, DType, TBool, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
+from graphdsl.tensor_ops.crosses import Feature, hash_attrs, matrices, parts_of
 from graphdsl.tensor_ops.sparse import SparseOps
+from graphdsl.tensor_ops.sparse_math import Count, bin_inputs
 from graphdsl.values.ragged import RaggedOperand, RaggedValue
 from graphdsl.values.ragged.joining import along, concatenated, of_one_rank
 from graphdsl.values.ragged.operands import as_sparse, padded
@@ -231,3 +233,67 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         with self.scope.builder.transaction():
             ragged = self._ragged(ragged)
             return ragged.with_flat_values(op(ragged.flat_values, *args, **kwargs))
+
+    def _cross(self, inputs: Sequence[Feature], attrs: dict[str, Any]) -> RaggedOperand[Any]:
+        with self.scope.builder.transaction():
+            found = matrices(self, inputs)
+            ragged = [each for each in found if isinstance(each, RaggedOperand)]
+            sparse = parts_of([each for each in found if isinstance(each, SparseOperand)])
+            dense = [each for each in found if isinstance(each, Operand)]
+            letters = {RaggedOperand: "R", SparseOperand: "S"}
+            order = "".join(letters.get(type(each), "D") for each in found)
+            values, splits = self._add(
+                "RaggedCross",
+                [[x.flat_values for x in ragged], [x.row_splits for x in ragged], *sparse, dense],
+                {**attrs, "input_order": order, "out_row_splits_type": INT64},
+            ).outputs
+            return RaggedOperand(values, splits)
+
+    def cross(self, inputs: Sequence[Feature]) -> RaggedOperand[TString]:
+        """For each row, every combination of one string or integer from each matrix.
+
+        The matrices may be ragged, sparse or dense. Their values are joined with `_X_`.
+        """
+        attrs = {"hashed_output": False, "num_buckets": 0, "hash_key": 0, "out_values_type": STRING}
+        return self._cross(inputs, attrs)
+
+    def cross_hashed(
+        self, inputs: Sequence[Feature], num_buckets: int = 0, hash_key: int | None = None
+    ) -> RaggedOperand[TInt64]:
+        """Like `cross`, but hashes each combination, into `num_buckets` unless that is 0."""
+        return self._cross(inputs, {**hash_attrs(num_buckets, hash_key), "out_values_type": INT64})
+
+    def bincount(
+        self,
+        values: RaggedOperand[Any] | RaggedValue,
+        weights: RaggedOperand[Any] | RaggedValue | None = None,
+        *,
+        minlength: Count = None,
+        maxlength: Count = None,
+        binary_output: bool = False,
+    ) -> Operand[Any]:
+        """A dense matrix of how often each number occurs in each row of a ragged one.
+
+        `weights` has the rows of `values`. There is a bin for each number up to the greatest, but
+        at least `minlength` and at most `maxlength`.
+        """
+        with self.scope.builder.transaction():
+            ops, ragged = self._inner, self._ragged(values)
+            ragged.shape.with_rank(2, "values")
+            shares = None if weights is None else self._ragged(weights).flat_values
+            splits, numbers = ops.cast(ragged.row_splits, INT64), ragged.flat_values
+            bins = bin_inputs(ops, numbers, shares, minlength, maxlength)
+            return self.ragged_bincount(splits, numbers, *bins, binary_output=binary_output)
+
+    def fill_empty_rows(
+        self, rt_input: RaggedOperand[AnyT] | RaggedValue, default_value: Operand[AnyT] | TensorLike
+    ) -> tuple[RaggedOperand[AnyT], Operand[Any]]:
+        """Puts `default_value` into each empty row of a matrix, and says which rows those were."""
+        with self.scope.builder.transaction():
+            ops, ragged = self._inner, self._ragged(rt_input)
+            ragged.shape.with_rank(2, "rt_input")
+            lengths = ops.cast(ragged.row_splits[1:] - ragged.row_splits[:-1], INT64)
+            rows, height = ragged.to_sparse().indices[:, 0], ops.size(lengths, out_type=INT64)
+            found = self.ragged_fill_empty_rows(rows, ragged.flat_values, height, default_value)
+            filled = RaggedOps(ops.scope).from_row_lengths(found[1], ops.math.maximum(lengths, 1))
+            return filled, found[2]

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphdsl.building.hints import IntLike, TensorLike
+from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.dense_ops.ops import DenseGroup
-from graphdsl.generated.groups import SparseBuilders
-from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64, TString
 from graphdsl.ops_defs.shapes import ShapeLike, as_shape
+from graphdsl.tensor_ops.crosses import Feature, hash_attrs, matrices, parts_of
+from graphdsl.tensor_ops.sparse_math import SparseLike, SparseMathOps
+from graphdsl.values.ragged import RaggedOperand
 from graphdsl.values.sparse import SparseOperand, SparseValue, densified, zero_of
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
 
 
-class SparseOps(SparseBuilders, DenseGroup):
+class SparseOps(SparseMathOps):
     """Sparse tensors: `values[i]` lies at `indices[i]` in a tensor of the sizes `dense_shape`."""
-
-    def _sparse(self, value: SparseOperand[AnyT] | SparseValue) -> SparseOperand[AnyT]:
-        if isinstance(value, SparseValue):
-            return value.as_operand(self._inner)
-        if not isinstance(value, SparseOperand):
-            raise InvalidArgumentError(
-                f"wanted a sparse tensor, found {value!r:.80}; ops.sparse.from_dense makes one"
-            )
-        return value
 
     def tensor(
         self,
@@ -120,3 +112,68 @@ class SparseOps(SparseBuilders, DenseGroup):
                 sparse.indices, sparse.values, sparse.dense_shape, default_value
             )
             return SparseOperand(indices, values, sparse.dense_shape, sparse.shape), was_empty
+
+    def concat(
+        self, axis: int, sp_inputs: Sequence[SparseLike[AnyT]], expand_nonconcat_dims: bool = False
+    ) -> SparseOperand[AnyT]:
+        """Joins sparse tensors along an axis.
+
+        Their other sizes must be equal, or with `expand_nonconcat_dims` become the greatest.
+        """
+        with self.scope.builder.transaction():
+            ops, inputs = self._inner, [self._sparse(each) for each in sp_inputs]
+            if len(inputs) == 1:
+                return inputs[0]
+            indices, values, shapes = parts_of(inputs)
+            if expand_nonconcat_dims and inputs:
+                greatest = ops.math.reduce_max(ops.stack(shapes), 0)
+                after = greatest[axis:][1:]
+                shapes = [ops.concat([greatest[:axis], x[axis:][:1], after], 0) for x in shapes]
+            return SparseOperand(*self.sparse_concat(indices, values, shapes, axis))
+
+    def slice(
+        self,
+        sp_input: SparseLike[AnyT],
+        start: Operand[TInt64] | IntLike,
+        size: Operand[TInt64] | IntLike,
+    ) -> SparseOperand[AnyT]:
+        """The entries in a box, which is cut off where it reaches past the tensor's end."""
+        with self.scope.builder.transaction():
+            return SparseOperand(*self.sparse_slice(*self._parts(sp_input), start, size))
+
+    def split(
+        self, sp_input: SparseLike[AnyT], num_split: int, axis: Operand[TInt64] | int
+    ) -> list[SparseOperand[AnyT]]:
+        """Cuts a sparse tensor into parts along an axis. The first ones may be longer by one."""
+        with self.scope.builder.transaction():
+            parts = self.sparse_split(axis, *self._parts(sp_input), num_split)
+            return [SparseOperand(*each) for each in zip(*parts, strict=True)]
+
+    def _features(self, inputs: Sequence[Feature]) -> list[list[Operand[Any]]]:
+        """The four inputs of a cross. TensorFlow puts the sparse features before the dense ones."""
+        found = [
+            x.to_sparse() if isinstance(x, RaggedOperand) else x for x in matrices(self, inputs)
+        ]
+        sparse = [each for each in found if isinstance(each, SparseOperand)]
+        return [*parts_of(sparse), [each for each in found if isinstance(each, Operand)]]
+
+    def cross(
+        self, inputs: Sequence[Feature], separator: Text | None = None
+    ) -> SparseOperand[TString]:
+        """For each row, every combination of one string or integer from each matrix, as text.
+
+        The values of sparse and ragged inputs come first. `separator` defaults to `_X_`.
+        """
+        with self.scope.builder.transaction():
+            sep = "_X_" if separator is None else separator
+            return SparseOperand(
+                *self._add("SparseCrossV2", [*self._features(inputs), sep], {}).outputs
+            )
+
+    def cross_hashed(
+        self, inputs: Sequence[Feature], num_buckets: int = 0, hash_key: int | None = None
+    ) -> SparseOperand[TInt64]:
+        """Like `cross`, but hashes each combination, into `num_buckets` unless that is 0."""
+        with self.scope.builder.transaction():
+            attrs = {**hash_attrs(num_buckets, hash_key), "out_type": INT64, "internal_type": INT64}
+            return SparseOperand(*self._add("SparseCross", self._features(inputs), attrs).outputs)

@@ -1,0 +1,127 @@
+"""Counts the numbers in each row. A block's rows are counted end to end."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphdsl.executor.blocks.block_sizing import expect_room
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, tidied
+from graphdsl.executor.kernels.ragged.splits import lengths_and_values
+from graphdsl.executor.kernels.sparse import (
+    as_one,
+    checked_places,
+    regular_parts,
+    rows_end_to_end,
+)
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.sparse import dense_dims
+from graphdsl.ops_defs.families.sparse.counts import bins_size
+from graphdsl.ops_defs.rows import check_splits, lengths_of, row_ids
+from graphdsl.ops_defs.shapes import Shape, merge_dims
+from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+
+
+def _counted(
+    rows: Offsets, values: Array, weights: Array, height: int, size: int, is_binary: bool
+) -> Array:
+    """Values that have no bin are left out."""
+    if weights.size and not is_binary:
+        merge_dims(weights.size, len(values), "the numbers of weights and of values")
+    dense_dims([height, size], "the result's shape")
+    expect_room(height * size * weights.itemsize)
+    bins = np.zeros(height * size, weights.dtype)
+    has_all = not len(values) or (values.min() >= 0 and values.max() < size)
+    kept = slice(None) if has_all else (values >= 0) & (values < size)
+    places = rows[kept] * size + values[kept]
+    if is_binary:
+        bins[places] = 1
+    else:
+        np.add.at(bins, places, weights.ravel()[kept] if weights.size else bins.dtype.type(1))
+    return bins.reshape(height, size)
+
+
+def _size_in(size: Array) -> int:
+    return bins_size(scalar(size, "size")) or 0
+
+
+def _expect_countable(values: Array) -> None:
+    if (least := values.min(initial=0)) < 0:
+        raise InvalidArgumentError(f"values cannot hold a negative number, but holds {least}")
+
+
+@kernel("RaggedBincount")
+def _ragged_bincount(
+    splits: Array, values: Array, size: Array, weights: Array, *, binary_output: bool
+) -> Array:
+    check_splits(splits, values.size, "splits")
+    _expect_countable(values)
+    rows, height = row_ids(lengths_of(splits)), len(splits) - 1
+    return _counted(rows, values.ravel(), weights, height, _size_in(size), binary_output)
+
+
+@kernel("SparseBincount")
+def _sparse_bincount(
+    indices: Array, values: Array, shape: Array, size: Array, weights: Array, *, binary_output: bool
+) -> Tensor:
+    checked_places(indices, values, shape)
+    Shape(shape.tolist()).with_rank_between(1, None, "the sparse tensor")
+    if len(shape) > 1:
+        return _counted(
+            indices[:, 0], values, weights, int(shape[0]), _size_in(size), binary_output
+        )
+    _expect_countable(values)
+    return _counted(
+        np.zeros(len(values), np.int64), values, weights, 1, _size_in(size), binary_output
+    )[0]
+
+
+def _counted_on_block(
+    rows: Offsets,
+    row_splits: Offsets,
+    values: Jagged,
+    size: Batched,
+    weights: Batched,
+    is_binary: bool,
+) -> Column | None:
+    sizes, shares = numbers_of(size, len(values)), as_jagged(as_column(weights, len(values)))
+    if sizes is None or shares is None or not is_unvaried(sizes) or values.values.ndim != 1:
+        return None
+    if shares.values.size and (
+        shares.values.ndim != 1 or not np.array_equal(shares.splits, values.splits)
+    ):
+        return None
+    bins = _counted(
+        rows, values.values, shares.values, int(row_splits[-1]), _size_in(sizes[0]), is_binary
+    )
+    return tidied(Jagged(bins, row_splits))
+
+
+@block_rule("RaggedBincount")
+def _ragged_bincount_on_block(run: Kernel, *inputs: Batched, binary_output: bool) -> Column | None:
+    splits, values, size, weights = inputs
+    if (parts := lengths_and_values([splits], as_column(values, count_of(inputs)))) is None:
+        return None
+    lengths, flat = parts
+    _expect_countable(flat.values)
+    return _counted_on_block(
+        row_ids(lengths.values), lengths.splits, flat, size, weights, binary_output
+    )
+
+
+@block_rule("SparseBincount")
+def _sparse_bincount_on_block(run: Kernel, *inputs: Batched, binary_output: bool) -> Column | None:
+    count, (*sparse, size, weights) = count_of(inputs), inputs
+    parts = regular_parts([as_column(each, count) for each in sparse])
+    if parts is None or (whole := as_one(parts)) is None:
+        return None
+    if parts[2].element_shape != (1,):
+        found = rows_end_to_end(parts)
+        return found and _counted_on_block(*found, parts[1], size, weights, binary_output)
+    elements = whole[0][:, 0]
+    _expect_countable(parts[1].values)
+    bins = _counted_on_block(elements, np.arange(count + 1), parts[1], size, weights, binary_output)
+    return None if bins is None else Dense(bins.stacked()[:, 0])
