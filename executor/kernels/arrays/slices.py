@@ -241,6 +241,8 @@ def _ranges(
 def _reverse_on_block(run: Kernel, tensor: Batched, axis: Batched) -> Column | None:
     if isinstance(axis, Column) or (frame := frame_of([tensor], keeps_rows=True)) is None:
         return None
+    if axis.ndim != 1 or not first_of(tensor).ndim:  # which the kernel may let pass
+        return None
     axes = distinct_axes(vector(axis, "axis"), first_of(tensor).ndim)
     result = run(*frame.tensors, np.array(axes, np.int64) + frame.shift)
     if frame.splits is None or 0 not in axes:

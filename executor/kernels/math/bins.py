@@ -158,6 +158,9 @@ def _top_k_on_block(run: Kernel, input: Batched, k: Batched) -> tuple[Column | N
 def _bound_on_block(run: Kernel, sorted_inputs: Batched, values: Batched) -> Column | None:
     if not is_uniform(sorted_inputs) or len(element_shape(values) or ()) != 2:
         return None
+    # In a row that is not sorted, numpy's answer for one value depends on the value before it.
+    if sorted_inputs.ndim != 2 or not (sorted_inputs[:, 1:] >= sorted_inputs[:, :-1]).all():
+        return None
 
     def search(stack: Array) -> Array:
         count, rows, columns = stack.shape

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.blocks.columns import column_of
+from graphdsl.executor.blocks.columns import Dense, column_of
+from graphdsl.executor.blocks.packed_columns import RaggedColumn, SparseColumn
 from graphdsl.executor.blocks.rules import as_column
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import Datasets
@@ -25,7 +26,8 @@ from tests.executor.blocks.generated_calls import some_attrs, some_inputs, some_
 from tests.executor.blocks.stated_calls import STATED
 
 RULES = sorted({each.name for each in declared_ops().values() if block_rule_of(each)})
-TRIES, BLOCKS, COUNT = 1500, 6, 5
+TRIES, BLOCKS, COUNT = 1500, 4, 5
+LOOP_COUNT = 20  # fewer elements go through a loop one by one
 
 
 def step_of(graph, node):
@@ -61,31 +63,34 @@ def described(value):
     return str(dtype_of(value)), value.shape, repr(np.asarray(to_python(value)).tolist())
 
 
+def seeds_for(name):
+    return {"seed": 1} if "seed2" in declared_ops()[name].attrs else {}
+
+
 def generated_calls(name, rng):
     """Nodes and inputs for which the kernel gives results."""
     declared = declared_ops()[name]
     for _ in range(TRIES // 15):
-        seeds = {"seed": 1} if "seed2" in declared.attrs else {}
-        node = Node("node", name, (), some_attrs(declared, rng) | seeds)
+        node = Node("node", name, (), some_attrs(declared, rng) | seeds_for(name))
         with suppress(errors.OpError):
             step = step_of(gd.Graph(), node)
             for _ in range(15):
                 inputs = some_inputs(step.signature.inputs.dtypes, rng)
-                if isinstance(outcome(step, inputs), list):
+                if inputs and isinstance(outcome(step, inputs), list):
                     yield gd.Graph(), node, inputs
                     break
 
 
 def stated_calls(name, rng):
     ops = gd.Ops()
-    STATED[name](ops)
+    STATED[name](ops, name)
     node = next(each for each in reversed(ops.graph.nodes) if each.op == name)
-    node.attrs = {**node.attrs, "seed": 1} if "seed2" in node.attrs else node.attrs
+    node.attrs = {**node.attrs, **seeds_for(name)}
     session = gd.Session(ops.graph)
     session.initialize()
     fetches = [each if ":" in each else f"{each}:0" for each in node.inputs if each[0] != "^"]
     inputs = list(session.compute_all(fetches, {}))
-    return [(ops.graph, node, inputs)] * 4 * BLOCKS
+    return [(ops.graph, node, inputs)] * 10 * BLOCKS
 
 
 def like(tensor, rng, has_own_length):
@@ -101,7 +106,7 @@ def like(tensor, rng, has_own_length):
 
 def compare(graph, node, inputs, rng):
     """Runs one block of inputs like these. Gives whether the rule took it, or a part of it."""
-    varies = rng.random(len(inputs)) < 0.4
+    varies = rng.random(len(inputs)) < rng.choice([0, 0.4])
     varies[0 if rng.random() < 0.5 else rng.integers(len(inputs))] = True
     is_alike, has_own_lengths = rng.random() < 0.3, rng.random() < 0.4
     rows = [
@@ -109,7 +114,7 @@ def compare(graph, node, inputs, rng):
             like(x, rng, has_own_lengths) if v and not is_alike else x
             for x, v in zip(inputs, varies, strict=True)
         ]
-        for _ in range(COUNT)
+        for _ in range(LOOP_COUNT if "While" in node.op else COUNT)
     ]
     step = step_of(graph, node)
     if rng.random() < 0.7:  # a rule may decline any block that has a bad element
@@ -117,14 +122,24 @@ def compare(graph, node, inputs, rng):
     step = step_of(graph, node)  # whose draws start anew
     expected = [outcome(step, row) for row in rows]
     columns = [
-        column_of(x) if v else x[0] for x, v in zip(zip(*rows, strict=True), varies, strict=True)
+        packed(x) if v else x[0] for x, v in zip(zip(*rows, strict=True), varies, strict=True)
     ]
-    found, is_taken = on_block(step_of(graph, node), columns)
+    found, is_taken = on_block(step_of(graph, node), columns, len(rows))
     assert found == expected, (node.attrs, rows)
     return is_taken
 
 
-def on_block(step, columns):
+def packed(tensors):
+    """Sparse and ragged variants come in the form that the ops which make them give."""
+    column = column_of(tensors)
+    if isinstance(column, Dense) and column.dtype is gd.variant:
+        for kind in (SparseColumn, RaggedColumn):
+            with suppress(errors.OpError):
+                return kind.of(column)
+    return column
+
+
+def on_block(step, columns, count):
     taken, failures = [], {}
 
     def rule(*arguments):
@@ -134,10 +149,10 @@ def on_block(step, columns):
     spied = step._replace(bound=step.bound._replace(block_rule=rule))
     program = Program(len(columns), {}, [spied], list(step.outputs))
     try:
-        results = metered(Meter(is_strict=True), None, run_program, program, COUNT, columns)
+        results = metered(Meter(is_strict=True), None, run_program, program, count, columns)
     except SomeFailedError as some:
         results, failures = some.results, some.failures
-    count = COUNT - len(failures)
+    count -= len(failures)
     found = [[] for _ in range(count)]
     for result in results:
         for row, value in zip(found, elements_of(as_column(result, count)), strict=True):
