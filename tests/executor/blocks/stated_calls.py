@@ -66,20 +66,27 @@ def packed_rows(ops):
 _CALLS = {
     "BatchDataset": on_dataset(TWO),
     "BatchDatasetV2": on_dataset(TWO, False),
-    "Case StatelessCase": with_functions([np.int32(1)], branches=[lambda n: n + 1, lambda n: 6 // n]),
+    "Case StatelessCase": with_functions(
+        [np.int32(1)], branches=[lambda n: n + 1, lambda n: 6 // n]
+    ),
     "Conv2D DepthwiseConv2dNative": raw(IMAGES, floats(3, 3, 2, 1), **WINDOW),
     "DecodeImage": raw(saved(picture(8, 8), "PNG"), expand_animations=False),
     "DecodeJpeg DecodePng": raw(saved(picture(8, 8), "PNG")),
     "DecodeJSONExample": raw(['{"features": {"feature": {"n": {"int64List": {"value": [3]}}}}}']),
     "DecodeProtoV2": raw(b"\x08\x03", output_types=[gd.int64], **MESSAGE),
-    "DeserializeSparse": raw(lambda ops: add(ops, "SerializeSparse", *SPARSE, out_type=gd.variant).outputs[0], dtype=gd.float32),
+    "DeserializeSparse": raw(
+        lambda ops: add(ops, "SerializeSparse", *SPARSE, out_type=gd.variant).outputs[0],
+        dtype=gd.float32,
+    ),
     "Einsum": raw([floats(2, 3), floats(3, 2)], equation="ab,bc->ac"),
     "EncodeProto": raw(np.int32([[1], [2]]), [np.int64([[3, 0], [4, 5]])], **MESSAGE),
     "ExtractImagePatches": raw(IMAGES, ksizes=[1, 2, 2, 1], rates=[1, 1, 1, 1], **WINDOW),
     "FilterDataset": on_dataset(body=lambda ops, n: n > 1, role="predicate"),
     "Fingerprint": raw(WORDS, "farmhash64"),
     "FlatMapDataset": on_dataset(body=lambda ops, n: ops.data.range(n).handle),
-    "If StatelessIf": with_functions([True], then_branch=lambda n: n + 1, else_branch=lambda n: 6 // n),
+    "If StatelessIf": with_functions(
+        [True], then_branch=lambda n: n + 1, else_branch=lambda n: 6 // n
+    ),
     "ImageProjectiveTransformV2": raw(*WARP, interpolation="NEAREST"),
     "ImageProjectiveTransformV3": raw(*WARP, np.float32(0.5), interpolation="BILINEAR"),
     "LookupTableFindV2": raw(words_table, WORDS, np.int64(-1)),
@@ -90,30 +97,72 @@ _CALLS = {
     "NormalizeUTF8": raw(WORDS, normalization_form="NFD"),
     "ParallelMapDataset": on_dataset(np.int32(2), body=lambda ops, n: n * 2),
     "ParallelMapDatasetV2": on_dataset(TWO, body=lambda ops, n: n * 2),
-    "ParseExample": raw([EXAMPLE] * 2, np.array([], bytes), ["words"], ["n"], [ZERO], sparse_types=[gd.string], dense_shapes=[[]]),
-    "ParseExampleV2": lambda ops, op: ops.io.parse_features(EXAMPLE, {"n": gd.Fixed(gd.int64), "words": gd.Ragged(gd.string)}),
+    "ParseExample": raw(
+        [EXAMPLE] * 2,
+        np.array([], bytes),
+        ["words"],
+        ["n"],
+        [ZERO],
+        sparse_types=[gd.string],
+        dense_shapes=[[]],
+    ),
+    "ParseExampleV2": lambda ops, op: ops.io.parse_features(
+        EXAMPLE, {"n": gd.Fixed(gd.int64), "words": gd.Ragged(gd.string)}
+    ),
     "ParseSequenceExample": raw(
-        [SEQUENCE] * 2, np.array([], bytes), [ZERO], feature_list_dense_missing_assumed_empty=[],
-        context_sparse_keys=[], context_dense_keys=["n"], context_dense_shapes=[[]], Ncontext_dense=1,
-        feature_list_sparse_keys=["steps"], feature_list_sparse_types=[gd.float32], Nfeature_list_sparse=1,
+        [SEQUENCE] * 2,
+        np.array([], bytes),
+        [ZERO],
+        feature_list_dense_missing_assumed_empty=[],
+        context_sparse_keys=[],
+        context_dense_keys=["n"],
+        context_dense_shapes=[[]],
+        Ncontext_dense=1,
+        feature_list_sparse_keys=["steps"],
+        feature_list_sparse_types=[gd.float32],
+        Nfeature_list_sparse=1,
         feature_list_dense_keys=[],
     ),
-    "ParseSequenceExampleV2": lambda ops, op: ops.io.parse_sequence_features(SEQUENCE, {"n": gd.Fixed(gd.int64)}, {"steps": gd.Fixed(gd.float32)}),
-    "ParseSingleExample": raw(EXAMPLE, [ZERO], num_sparse=1, sparse_keys=["words"], sparse_types=[gd.string], dense_keys=["n"], dense_shapes=[[]]),
+    "ParseSequenceExampleV2": lambda ops, op: ops.io.parse_sequence_features(
+        SEQUENCE, {"n": gd.Fixed(gd.int64)}, {"steps": gd.Fixed(gd.float32)}
+    ),
+    "ParseSingleExample": raw(
+        EXAMPLE,
+        [ZERO],
+        num_sparse=1,
+        sparse_keys=["words"],
+        sparse_types=[gd.string],
+        dense_keys=["n"],
+        dense_shapes=[[]],
+    ),
     "ParseSingleSequenceExample": raw(
-        SEQUENCE, np.array([], bytes), [], ["n"], [], ["steps"], [ZERO], "", context_dense_shapes=[[]],
-        feature_list_dense_types=[gd.float32], feature_list_dense_shapes=[[]],
+        SEQUENCE,
+        np.array([], bytes),
+        [],
+        ["n"],
+        [],
+        ["steps"],
+        [ZERO],
+        "",
+        context_dense_shapes=[[]],
+        feature_list_dense_types=[gd.float32],
+        feature_list_dense_shapes=[[]],
     ),
     "PartitionedCall StatefulPartitionedCall": with_functions([], f=lambda n: 6 // n),
     "RaggedGather": raw([SPLITS], WORDS, np.int32([2, 0]), OUTPUT_RAGGED_RANK=1),
-    "RaggedTensorFromVariant": raw(packed_rows, input_ragged_rank=1, output_ragged_rank=1, Tvalues=gd.int32),
-    "RaggedTensorToTensor": raw(np.int64(-1), WORDS, "", [SPLITS], row_partition_types=["ROW_SPLITS"]),
+    "RaggedTensorFromVariant": raw(
+        packed_rows, input_ragged_rank=1, output_ragged_rank=1, Tvalues=gd.int32
+    ),
+    "RaggedTensorToTensor": raw(
+        np.int64(-1), WORDS, "", [SPLITS], row_partition_types=["ROW_SPLITS"]
+    ),
     "SampleDistortedBoundingBoxV2": raw(*BOXES),
     "ScaleAndTranslate": raw(IMAGES, np.int32([3, 4]), np.float32([0.6, 0.7]), np.float32([0, 0])),
     "SerializeManySparse SerializeSparse": raw(*SPARSE, out_type=gd.variant),
     "SkipDataset TakeDataset": on_dataset(TWO),
     "SparseToDense": raw(SPARSE[0], SPARSE[2], SPARSE[1], np.float32(0)),
     "StatelessRandomNormalV2 StatelessRandomUniformFullIntV2 StatelessRandomUniformV2": raw(*KEYED),
+    "StatelessTruncatedNormalV2": raw(*KEYED),
     "StatelessRandomUniformIntV2": raw(*KEYED, ZERO, np.int64(9)),
     "StatelessSampleDistortedBoundingBox": raw(*BOXES, np.int64([1, 2])),
     "TFText>NgramsStringJoin": raw(WORDS, [SPLITS], width=2, axis=-1, string_separator=" "),
@@ -121,8 +170,17 @@ _CALLS = {
     "UnicodeDecode UnicodeDecodeWithOffsets": raw(WORDS, input_encoding="UTF-8"),
     "UnicodeTranscode": raw(WORDS, input_encoding="UTF-8", output_encoding="UTF-16-BE"),
     "While StatelessWhile": with_functions([], cond=lambda n: n < 9, body=lambda n: n + 3),
-    "WindowDataset": on_dataset(TWO, ONE, ONE, False, output_types=[gd.variant], output_shapes=[[]]),
-    "WordpieceTokenizeWithOffsets": raw(WORDS, words_table, suffix_indicator="##", max_bytes_per_word=9, use_unknown_token=True, unknown_token="?"),
+    "WindowDataset": on_dataset(
+        TWO, ONE, ONE, False, output_types=[gd.variant], output_shapes=[[]]
+    ),
+    "WordpieceTokenizeWithOffsets": raw(
+        WORDS,
+        words_table,
+        suffix_indicator="##",
+        max_bytes_per_word=9,
+        use_unknown_token=True,
+        unknown_token="?",
+    ),
     "ZipDataset": lambda ops, op: ops.data.zip(ops.data.range(3), ops.data.range(4)),
-}  # fmt: skip
+}
 STATED = {op: build for names, build in _CALLS.items() for op in names.split()}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.blocks.columns import Dense, column_of
+from graphdsl.executor.blocks.columns import column_of
 from graphdsl.executor.blocks.packed_columns import RaggedColumn, SparseColumn
 from graphdsl.executor.blocks.rules import as_column
 from graphdsl.executor.pipeline.feeds import Feed
@@ -132,7 +132,7 @@ def compare(graph, node, inputs, rng):
 def packed(tensors):
     """Sparse and ragged variants come in the form that the ops which make them give."""
     column = column_of(tensors)
-    if isinstance(column, Dense) and column.dtype is gd.variant:
+    if column.dtype is gd.variant:
         for kind in (SparseColumn, RaggedColumn):
             with suppress(errors.OpError):
                 return kind.of(column)
