@@ -7,6 +7,8 @@ from graphdsl.ops_defs.types import TensorType
 from tests.images import floats, picture, saved
 from tests.records import example, sequence
 from tests.support import add, traced
+from tests.texts import sentencepiece_model
+from tools.fuzz.text_models import normalizer_model, wordpiece_model
 
 IMAGES = floats(1, 5, 6, 2)
 WINDOW = {"strides": [1, 1, 1, 1], "padding": "SAME"}
@@ -57,6 +59,10 @@ def words_table(ops):
     return ops.lookup.static_table(["ash", "oak", "##s", "a"], [0, 1, 2, 3], default=-1).handle
 
 
+def pieces(ops):
+    return add(ops, "SentencepieceOp", model=sentencepiece_model()).output
+
+
 def packed_rows(ops):
     return add(
         ops, "RaggedTensorToVariant", [SPLITS], np.int32([1, 2, 3]), batched_input=False
@@ -81,6 +87,8 @@ _CALLS = {
     "Einsum": raw([floats(2, 3), floats(3, 2)], equation="ab,bc->ac"),
     "EncodeProto": raw(np.int32([[1], [2]]), [np.int64([[3, 0], [4, 5]])], **MESSAGE),
     "ExtractImagePatches": raw(IMAGES, ksizes=[1, 2, 2, 1], rates=[1, 1, 1, 1], **WINDOW),
+    "FastBertNormalize": raw(WORDS, normalizer_model({"a": ""})),
+    "FastWordpieceTokenizeWithOffsets": raw(WORDS, wordpiece_model(True)),
     "FilterDataset": on_dataset(body=lambda ops, n: n > 1, role="predicate"),
     "Fingerprint": raw(WORDS, "farmhash64"),
     "FlatMapDataset": on_dataset(body=lambda ops, n: ops.data.range(n).handle),
@@ -158,6 +166,10 @@ _CALLS = {
     ),
     "SampleDistortedBoundingBoxV2": raw(*BOXES),
     "ScaleAndTranslate": raw(IMAGES, np.int32([3, 4]), np.float32([0.6, 0.7]), np.float32([0, 0])),
+    "SentencepieceDetokenizeOp": raw(pieces, np.int32([3, 4, 5]), SPLITS, False, False, False),
+    "SentencepieceIdToStringOp": raw(pieces, np.int32([3, 4, 5])),
+    "SentencepieceStringToIdOp": raw(pieces, WORDS),
+    "SentencepieceTokenizeOp": raw(pieces, WORDS, np.int32(0), np.float32(1), False, True, False),
     "SerializeManySparse SerializeSparse": raw(*SPARSE, out_type=gd.variant),
     "SkipDataset TakeDataset": on_dataset(TWO),
     "SparseToDense": raw(SPARSE[0], SPARSE[2], SPARSE[1], np.float32(0)),
