@@ -37,7 +37,7 @@ class Model(Resource):
             import sentencepiece
         except ImportError:
             raise errors.UnimplementedError(
-                "SentencePiece needs the extra `text`; run `pip install sentencepiece`"
+                "SentencePiece needs the extra `text`; run `pip install sentencepiece==0.2.1`"
             ) from None
         if not serialized:
             raise errors.InvalidArgumentError("model must be a model file's bytes, but is empty")

@@ -68,6 +68,8 @@ def padded_ragged(
     wanted = Shape(None if size < 0 else size for size in shape.tolist()) if shape.ndim else UNKNOWN
     padded = padded_shape(wanted, len(kinds), Shape(values.shape), Shape(default.shape))
     dims = [rows if (first := padded[0]) is None else first]
+    if tuple(kinds) == (ROW_SPLITS,) and _is_plain_matrix(values, default, partitions[0], dims[0]):
+        return _padded_rows(Jagged(values, partitions[0]), default, padded[1])
     places = np.arange(rows)  # in the flattened axes so far; negative for what is cut off
     places[dims[0] :] = -1
     for axis, (kind, partition) in enumerate(zip(kinds, partitions, strict=True), 1):
@@ -85,6 +87,27 @@ def padded_ragged(
     if default.ndim and default.size == np.prod(inner):
         default = default.reshape(inner)
     return scattered(values, places, default, int(np.prod(dims))).reshape((*dims, *inner))
+
+
+def _is_plain_matrix(values: Tensor, default: Tensor, splits: Array, rows: int) -> bool:
+    """Whether all of a vector of numbers is divided into exactly the rows that are wanted."""
+    is_numbers = isinstance(values, np.ndarray) and values.ndim == 1 and not default.ndim
+    return is_numbers and len(splits) == rows + 1 and splits[-1] == len(values)
+
+
+def _padded_rows(rows: Jagged, default: Tensor, width: int | None) -> Array:
+    """A mask lets numpy copy each row in one piece, with no index for each value."""
+    check_splits(rows.splits, None)
+    lengths = rows.lengths
+    longest = int(lengths.max(initial=0))
+    width = longest if width is None else width
+    if longest > width:
+        lengths = np.minimum(lengths, width)
+        rows = rows.spans(rows.splits[:-1], lengths)
+    padded = np.full((len(lengths), width), default, rows.values.dtype)
+    runs = np.stack([lengths, width - lengths], axis=1).ravel()
+    padded.reshape(-1)[np.tile([True, False], len(lengths)).repeat(runs)] = rows.values
+    return padded
 
 
 def _parents_and_columns(kind: bytes, partition: Array, rows: int) -> tuple[Array, Array]:
@@ -153,7 +176,8 @@ def _to_tensor_on_block(
 
     def padded(elements: Array) -> Column:
         """These elements agree in all sizes but the first."""
-        *levels, own = [part.select(elements) for part in parts]
+        is_all = len(elements) == len(sizes)
+        *levels, own = [part if is_all else part.select(elements) for part in parts]
         splits, dims = _joint_splits(levels), sizes[elements[0]]
         if not keeps_rows:
             kinds, wanted = (ROW_SPLITS,) * len(splits), np.array([-1, *dims])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -20,7 +21,7 @@ from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
-from graphdsl.ops_defs.tensors import Array, Tensor, expect, scalar
+from graphdsl.ops_defs.tensors import Array, Tensor, expect, scalar, to_bytes
 
 # The package starts a thread for each call on a list. That pays from about this many bytes on.
 _BYTES_FOR_A_THREAD = 2048
@@ -44,17 +45,26 @@ def sentencepiece_model(
     return lambda: runtime.resources.get_or_create(key, Model, lambda: Model(model))
 
 
+def _expect_tokens(of_a_letter: list[Any], size: int) -> None:
+    """Where a model cannot do what is asked, the package may give nothing and no error."""
+    if not of_a_letter:
+        raise errors.InternalError(
+            f"the model cannot give or sample the {size} best cuts; that needs a unigram model, "
+            "and for sampling an nbest_size of at most 512"
+        )
+
+
 def _cuts(model: Model, input: Strings, kind: Any, size: int, alpha: float) -> list[Any]:
-    """One cut of each string. A call on a list draws on a new thread, so forks do not agree."""
+    """One cut of each string."""
     encode, items = model.processor.Encode, input.items()
     if size not in (0, 1):
-        sampled: list[Any] = encode(
-            items, return_type=kind, enable_sampling=True, nbest_size=size, alpha=alpha
-        )
+        sample = partial(encode, out_type=kind, enable_sampling=True, nbest_size=size, alpha=alpha)
+        _expect_tokens(sample("a"), size)
+        sampled: list[Any] = sample(items)
         return sampled
     if input.nbytes < _BYTES_FOR_A_THREAD:
-        return [encode(item, return_type=kind) for item in items]
-    rows: list[Any] = encode(items, return_type=kind)
+        return [encode(item, out_type=kind) for item in items]
+    rows: list[Any] = encode(items, out_type=kind)
     return rows
 
 
@@ -75,11 +85,12 @@ def tokenize(
     model, size = _model(handle), scalar(nbest_size, "nbest_size")
     Shape(input.shape).with_rank(1, "input")
     before, after = model.marks(scalar(add_bos, "add_bos"), scalar(add_eos, "add_eos"))
-    kind = bytes if out_type is STRING else "numpy"
+    kind = str if out_type is STRING else int
     with explaining("the model cannot cut the text that way"):
         if return_nbest:
             check_nbest(size)
-            best = model.processor.NBestEncode(input.items(), nbest_size=size, return_type=kind)
+            _expect_tokens(model.processor.NBestEncode("a", nbest_size=size), size)
+            best = model.processor.NBestEncode(input.items(), nbest_size=size, out_type=kind)
             rows = list(chain.from_iterable(best))
         else:
             rows = _cuts(model, input, kind, size, scalar(alpha, "alpha"))
@@ -87,12 +98,10 @@ def tokenize(
     values: Tensor
     if out_type is STRING:
         first, last = model.pieces(before), model.pieces(after)
-        values = Strings.of([piece for row in rows for piece in (*first, *row, *last)])
+        values = Strings.of([to_bytes(piece) for row in rows for piece in (*first, *row, *last)])
     else:
-        start, end = np.array(before, np.int32), np.array(after, np.int32)
-        # The bytes between two rows are the end of the one and the start of the other.
-        joined = start.tobytes() + (end.tobytes() + start.tobytes()).join(rows) + end.tobytes()
-        values = np.frombuffer(joined, np.int32)[: splits[-1]]
+        ids = chain.from_iterable([before + row + after for row in rows])
+        values = np.fromiter(ids, np.int32, splits[-1])
     if scalar(reverse, "reverse"):
         mirrors = (splits[:-1] + splits[1:] - 1).repeat(np.diff(splits))
         values = values[mirrors - np.arange(len(values))]
@@ -116,13 +125,15 @@ def detokenize(
     if splits.size and splits.max() > tokens.size:
         raise errors.OutOfRangeError(f"input_splits reach past the {tokens.size} values")
     bounds = pairwise(checked_splits(tokens, splits, "input_splits").tolist())
-    if not isinstance(tokens, Strings):
+    if isinstance(tokens, Strings):
+        listed = [piece.decode(errors="replace") for piece in tokens.items()]
+    else:
         model.check_ids(tokens)
-    listed = tokens.items() if isinstance(tokens, Strings) else tokens.tolist()
+        listed = tokens.tolist()
     step = -1 if scalar(reverse, "reverse") else 1
     rows = [listed[start:end][::step] for start, end in bounds]
     with explaining("the model cannot join these tokens"):
-        return Strings.of([model.processor.Decode(row, return_type=bytes) for row in rows])
+        return Strings.of([to_bytes(model.processor.Decode(row)) for row in rows])
 
 
 block_rule("SentencepieceDetokenizeOp")(by_row(position=1))

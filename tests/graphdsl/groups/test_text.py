@@ -95,6 +95,13 @@ def test_sentencepiece(ops, spiece):
     assert set(texts) == {b"the cat watches"} and len(set(map(tuple, rows))) > 1
 
 
+def test_what_a_model_cannot_do_is_an_error(ops, spiece):
+    by_pairs = sentencepiece_model(model_type="bpe")
+    for model, how in (spiece, {"nbest_size": 600}), (by_pairs, {"nbest_size": 2, "return_nbest": True}):
+        with fails("INTERNAL", "the model cannot"):
+            evaluate(ops.text.sentencepiece_tokenizer(model, **how).tokenize(["the cat"]))
+
+
 def test_a_bad_model_file_is_named(ops, spiece):
     with fails("INVALID_ARGUMENT", "spiece.model: the model has no bos piece"):
         ops.text.sentencepiece_tokenizer(spiece, add_bos=True)
