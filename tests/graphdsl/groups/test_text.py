@@ -97,7 +97,10 @@ def test_sentencepiece(ops, spiece):
 
 def test_what_a_model_cannot_do_is_an_error(ops, spiece):
     by_pairs = sentencepiece_model(model_type="bpe")
-    for model, how in (spiece, {"nbest_size": 600}), (by_pairs, {"nbest_size": 2, "return_nbest": True}):
+    for model, how in (
+        (spiece, {"nbest_size": 600}),
+        (by_pairs, {"nbest_size": 2, "return_nbest": True}),
+    ):
         with fails("INTERNAL", "the model cannot"):
             evaluate(ops.text.sentencepiece_tokenizer(model, **how).tokenize(["the cat"]))
 
