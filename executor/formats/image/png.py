@@ -25,23 +25,24 @@ _MODES = {
     48: ("RGB", "RGB;16B", "RGB;16L"),
     64: ("RGBA", "RGBA;16B", "RGBA;16L"),
 }
+_MOST_BYTES_TOGETHER = 1 << 24
 _GREY_WEIGHTS = np.array([9797, 19234, 3737], np.uint32)  # in units of 2**-15
 
 
 def decode(data: bytes, channels: int, bits: int) -> Array:
     """The image with samples of 8 or 16 bits. 0 channels stands for as many as it has."""
-    header, lines = png_chunks.read(data)
+    header, lines = png_chunks.read(data, channels)
     return _converted(_samples(header, lines), header, channels, bits)
 
 
 def decode_alike(files: Sequence[bytes], channels: int, bits: int) -> Array | None:
-    """The images stacked, in one call of the codec; None unless they all have one header."""
-    header, lines = png_chunks.read(files[0])
-    if header.is_interlaced:
+    """The images stacked, in one call of the codec; None unless they are small and alike."""
+    header, lines = png_chunks.read(files[0], channels)
+    if header.is_interlaced or len(lines) * len(files) > _MOST_BYTES_TOGETHER:
         return None
     parts = [lines]
     for data in files[1:]:
-        other, lines = png_chunks.read(data)
+        other, lines = png_chunks.read(data, channels)
         if other != header:
             return None
         parts.append(lines)

@@ -66,8 +66,8 @@ class PngHeader(NamedTuple):
         )
 
 
-def read(data: bytes) -> tuple[PngHeader, bytes]:
-    """The header, and the filtered rows."""
+def read(data: bytes, channels: int) -> tuple[PngHeader, bytes]:
+    """The header, and the filtered rows. The limit counts the `channels` that are wanted too."""
     chunks, deflated = _chunks(data)
     if len(chunks.get(b"IHDR", b"")) != _HEADER.size:
         raise damaged("PNG", "it has no header")
@@ -80,7 +80,7 @@ def read(data: bytes) -> tuple[PngHeader, bytes]:
         or interlace > 1
     ):
         raise damaged("PNG", "its header names an unknown layout")
-    check_size("PNG", height, width, 3 if color == PALETTE else _LAYOUTS[color][0])
+    check_size("PNG", height, width, max(channels, 3 if color == PALETTE else _LAYOUTS[color][0]))
     palette, clear = chunks.get(b"PLTE", b""), chunks.get(b"tRNS", b"")
     if color == PALETTE and (len(palette) % 3 or not 0 < len(palette) <= 768):
         raise damaged("PNG", "it has no palette")

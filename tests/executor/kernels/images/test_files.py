@@ -135,6 +135,11 @@ def test_a_huge_size_is_refused_by_the_header(file):
         run_op("DecodeImage", file)
 
 
+def test_the_limit_counts_the_channels_that_are_asked_for():
+    with fails("INVALID_ARGUMENT", "20000 x 20000 x 4 values"):
+        run_op("DecodePng", png_file(GREY, 8, 0, size=(20_000, 20_000)), channels=4)
+
+
 @pytest.mark.parametrize("interlaced", [False, True])
 @pytest.mark.parametrize(("color", "samples"), [(0, 1), (4, 2), (2, 3), (6, 4)])
 def test_a_png_of_16_bits_keeps_them(color, samples, interlaced):
