@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from graphdsl.executor.formats.common.faults import RecordError
 from graphdsl.executor.native.record_framing import masked_checksum
 from graphdsl.executor.resources import Resource, Resources
-from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.errors import InvalidArgumentError, OpError, quote
 from graphdsl.ops_defs.filesystem.files import display_path
 from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
 
@@ -105,6 +105,11 @@ class Origins(Resource):
         if names is not None and names.size and (name := names.items()[error.index]):
             words += f" ({quote(name)})"
         return error.about(words)
+
+    def blame_content(self, error: OpError, content: Strings) -> OpError:
+        """The error about the content of an image or a sound, after where that came from."""
+        where = self.find(content)
+        return InvalidArgumentError(f"{where}: {error.message}" if where else error.message)
 
     def find(self, value: Strings) -> str:
         """Words for the file or record that a string is, or is a feature of; or else none."""

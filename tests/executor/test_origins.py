@@ -7,7 +7,7 @@ from graphdsl.ops_defs.strings import Strings
 from graphdsl.values.features import Fixed
 from tests.images import picture, saved
 from tests.records import example, write_records
-from tests.support import TUNINGS, fails, traced
+from tests.support import TUNINGS, evaluate, fails, traced
 
 
 def mapped(ops, source, function):
@@ -87,6 +87,12 @@ def test_a_bad_image_is_named_by_its_file(ops, tmp_path):
     contents = ops.data.from_tensor_slices(paths).map(ops.io.read_file).shuffle(9, seed=1)
     with fails("INVALID_ARGUMENT", r"6\.png: the PNG is cut"):
         list(contents.map(ops.image.decode_image))
+
+
+def test_a_bad_sound_is_named_by_its_file(ops, tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"no sound")
+    with fails("INVALID_ARGUMENT", r"a\.wav: wanted a WAV file"):
+        evaluate(ops.audio.decode_wav(ops.io.read_file(tmp_path / "a.wav")).audio)
 
 
 def test_a_feature_that_fills_its_record_is_found_long_after_the_read():

@@ -5,7 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from graphdsl.executor.formats.wav import read_wav, write_wav
+from graphdsl.executor.origins import Origins
+from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import kernel
+from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Array, scalar
@@ -15,10 +18,13 @@ _FULL_SCALE = 1 << 15
 
 @kernel("DecodeWav")
 def _decode_wav(
-    contents: Strings, *, desired_channels: int, desired_samples: int
+    contents: Strings, *, desired_channels: int, desired_samples: int, runtime: Runtime
 ) -> tuple[Array, np.int32]:
     Shape(contents.shape).with_rank(0, "contents")
-    samples, rate = read_wav(contents.data[contents.starts : contents.ends].data)
+    try:
+        samples, rate = read_wav(contents.data[contents.starts : contents.ends].data)
+    except InvalidArgumentError as error:
+        raise Origins.of(runtime.resources).blame_content(error, contents) from None
     count = len(samples) if desired_samples < 0 else desired_samples
     channels = samples.shape[1] if desired_channels < 0 else desired_channels
     samples = samples[:count, :channels]

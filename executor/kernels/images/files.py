@@ -18,7 +18,7 @@ from graphdsl.executor.origins import Origins
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import UINT8, UINT16, DType
-from graphdsl.ops_defs.errors import InternalError, InvalidArgumentError
+from graphdsl.ops_defs.errors import InternalError
 from graphdsl.ops_defs.families.images.files import check_jpeg, check_vector, png_files_shape
 from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.shapes import Shape
@@ -64,7 +64,7 @@ class _Decode:
         try:
             pixels = self._pixels(scalar(contents, "contents"), crop_window)
         except ImageError as error:
-            raise _blamed(error, contents, self._origins) from None
+            raise self._origins.blame_content(error, contents) from None
         return self._finished(
             pixels if pixels.ndim == 4 or not self._gives_frames else pixels[None]
         )
@@ -129,10 +129,6 @@ def _kind_of(data: bytes) -> str | None:
     return found.lastgroup if found else None
 
 
-def _blamed(error: ImageError, contents: Strings, origins: Origins) -> InvalidArgumentError:
-    return InvalidArgumentError(": ".join(filter(None, [origins.find(contents), error.message])))
-
-
 @kernel_factory(*_KINDS_TAKEN)
 def decode(*, site: Site, runtime: Runtime, keywords: dict[str, Any]) -> Kernel:
     return _Decode(site.node.op, keywords, Origins.of(runtime.resources).for_decoder())
@@ -149,7 +145,7 @@ def extract_jpeg_shape(*, output_type: DType[Any], runtime: Runtime) -> Kernel:
         try:
             header = read_header(scalar(contents, "contents"))
         except ImageError as error:
-            raise _blamed(error, contents, origins) from None
+            raise origins.blame_content(error, contents) from None
         return np.array([header.height, header.width, header.channels], output_type.numpy)
 
     return run
