@@ -102,7 +102,7 @@ def _flattened(step: Step) -> Value:
 def _filtered(step: Step) -> Value:
     kept: list[Values] = []
     for element, results in zip(step.source.elements, step.applied("predicate"), strict=True):
-        verdict = number_in(results[0]) if results and step.op == "FilterDataset" else None
+        verdict = number_in(results[0]) if results and step.op != "TakeWhileDataset" else None
         if verdict is None:
             kept.append([narrowed(each, Reach.CHOSEN) for each in element])
         elif verdict:
@@ -202,6 +202,7 @@ STAGES: Mapping[str, Callable[[Step], Value]] = {
     "UniqueDataset": _shuffled,
     "MapAndBatchDataset": lambda step: Stream([any_element(step.applied("f"))]),
     "FilterDataset": _filtered,
+    "ParallelFilterDataset": _filtered,
     "TakeWhileDataset": _filtered,
     "ScanDataset": _folded,
     "ReduceDataset": _folded,

@@ -67,6 +67,31 @@ class DataBuilders(Scoped):
             },
         ).output
 
+    def parallel_filter_dataset(
+        self,
+        input_dataset: Operand[TVariant],
+        other_arguments: Sequence[Operand[Any] | TensorLike],
+        num_parallel_calls: Operand[TInt64] | IntLike,
+        predicate: FunctionRef,
+        *,
+        deterministic: Text = "default",
+        output_types: Sequence[DType[Any]] | None = None,
+        output_shapes: Sequence[ShapeLike] | None = None,
+        metadata: Text = "",
+    ) -> Operand[TVariant]:
+        """The elements for which `predicate` returns true."""
+        return self._add(
+            "ParallelFilterDataset",
+            [input_dataset, other_arguments, num_parallel_calls],
+            {
+                "predicate": predicate,
+                "deterministic": deterministic,
+                "output_types": output_types,
+                "output_shapes": output_shapes,
+                "metadata": metadata,
+            },
+        ).output
+
     def parallel_map_dataset(
         self,
         input_dataset: Operand[TVariant],

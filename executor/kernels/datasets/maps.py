@@ -153,10 +153,16 @@ class Filter(Applying):
                 return block if len(kept) == block.count else block.select(kept)
 
 
-@dataset_kernel("FilterDataset")
+@dataset_kernel("FilterDataset", "ParallelFilterDataset")
 def filter_dataset(
-    input_dataset: Tensor, other_arguments: Sequence[Tensor], *, predicate: Routine
+    input_dataset: Tensor,
+    other_arguments: Sequence[Tensor],
+    num_parallel_calls: Tensor | None = None,
+    *,
+    predicate: Routine,
 ) -> Stage:
+    if num_parallel_calls is not None:
+        check_parallelism(scalar(num_parallel_calls, "num_parallel_calls"))
     source, function = as_stage(input_dataset), Predicate(predicate, other_arguments)
     return Stage(lambda: Filter(source, function))
 

@@ -51,7 +51,7 @@ def has_seeded_draws(links: Iterable[Link]) -> bool:
 def is_left_to_chance(dataset: Link) -> bool:
     """Whether its order differs from run to run, so that nothing can rely on a position in it."""
     links = list(dataset.needs())
-    selects = any(link.op == "FilterDataset" for link in links)
+    selects = any(link.op in kinds.PREDICATE_FILTERS for link in links)
     for link in links:
         if link.op in kinds.DRAWS:
             if link.shop.function is None or (selects and is_unseeded(link)):

@@ -24,6 +24,7 @@ EXPANDERS = _with_any(traits.Expands)
 FILE_READERS = _with_any(traits.ReadsRecords)
 BATCHES = _with_any(traits.Batches)
 FILTERS = _with_any(traits.Filters)
+PREDICATE_FILTERS = FILTERS - {"IgnoreErrorsDataset"}
 DRAWS = _with_any(traits.Draws)
 SIDE_INPUTS = _with_any(traits.Consumes)
 
@@ -61,4 +62,6 @@ _BLIND = _ONE_OF_EACH | _REPEATS | {"ConcatenateDataset"}
 BLIND_TO_ORDER = _BLIND | FILTERS | INTERLEAVES
 
 # Where an element of their source goes does not depend on its values.
-BLIND_TO_VALUES = _BLIND | BATCHES | SLICES | {"ZipDataset", "WindowDataset"}
+BLIND_TO_VALUES = (
+    _BLIND | BATCHES | SLICES | {"ZipDataset", "WindowDataset", "SlidingWindowDataset"}
+)

@@ -257,7 +257,7 @@ def _before(link: Link, part: Part) -> Part | None:
     components, draws = sifting.origins(link, part.sifted)
     if draws and not is_left_to_chance(link):
         return None
-    is_filtered = link.op == "FilterDataset" or (
+    is_filtered = link.op in kinds.PREDICATE_FILTERS or (
         part.is_filtered and link.op not in kinds.EXPANDERS
     )
     may_fail = part.may_fail or link.op == "IgnoreErrorsDataset"

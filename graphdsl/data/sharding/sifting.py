@@ -23,7 +23,7 @@ def width(dataset: Link) -> int:
 
 def origins(stage: Link, sifted: frozenset[int]) -> Origins:
     """What decides the elements that a stage keeps, and these components of them."""
-    if stage.op == "FilterDataset":
+    if stage.op in kinds.PREDICATE_FILTERS:
         own = _of_results(stage, "predicate", [0])
         return Origins(sifted | own.components, own.has_seeded_draws)
     if stage.op in kinds.INTERLEAVES:

@@ -87,7 +87,16 @@ def expect_verdict(results: Types, what: str) -> None:
     traits=[KeepsOrder, Filters],
     builder="data.filter_dataset",
 )
+@dataset_op(
+    "ParallelFilterDataset",
+    inputs={**FUNCTION_INPUTS, "num_parallel_calls": INT64},
+    attrs={"predicate": Func(), "deterministic": DETERMINISTIC, "Targuments": TypeList()},
+    traits=[KeepsOrder, Filters],
+    builder="data.parallel_filter_dataset",
+)
 def filter_dataset(c: RuleContext) -> TensorType:
     """The elements for which `predicate` returns true."""
+    if c.has_input("num_parallel_calls"):
+        check_parallelism(c.scalar("num_parallel_calls"))
     expect_verdict(call_on_element(c, "predicate", source_of(c)), "the predicate")
     return same_elements(c, lambda _: UNCOUNTED)

@@ -108,8 +108,9 @@ def split_sizes(dim: int, count: int) -> list[int]:
     "SparseSplit",
     inputs={"split_dim": INT64, **_PARTS},
     outputs={
-        name: Repeated("num_split", dtype)
-        for name, dtype in zip(_RESULT, (INT64, "T", INT64), strict=True)
+        "output_indices": Repeated("num_split", INT64),
+        "output_values": Repeated("num_split", "T"),
+        "output_shape": Repeated("num_split", INT64),
     },
     attrs={"num_split": Int(minimum=1), "T": Type()},
     builder="sparse.sparse_split",
