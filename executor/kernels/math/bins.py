@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, by_entry, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, tidied
 from graphdsl.executor.kernels.math.axes import element_shape, on_stacks
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import (
@@ -89,12 +91,13 @@ def _dense_bincount(
     if input.size and input.min() < 0:
         raise InvalidArgumentError(f"input cannot hold a negative number, but holds {input.min()}")
     bins = np.zeros((*input.shape[:-1], count), numpy_dtype(T))
-    kept = input < count
-    places = (kept.nonzero()[0], input[kept]) if input.ndim == 2 else input[kept]
+    kept = ... if input.max(initial=-1) < count else input < count
+    starts = np.arange(len(input))[:, np.newaxis] * count if input.ndim == 2 else 0
+    flat, places = bins.reshape(-1), np.ravel((input + starts)[kept])
     if binary_output:
-        bins[places] = 1
+        flat[places] = 1
     else:
-        np.add.at(bins, places, weights[kept] if weights.size else bins.dtype.type(1))
+        np.add.at(flat, places, weights[kept].ravel() if weights.size else bins.dtype.type(1))
     return bins
 
 
@@ -191,6 +194,16 @@ def _boosted_trees_bucketize_on_block(
 def _dense_bincount_on_block(
     run: Kernel, input: Batched, size: Batched, weights: Batched
 ) -> Column | None:
+    count = count_of([input, size, weights])
+    rows, sizes = as_jagged(as_column(input, count)), numbers_of(size, count)
+    if rows is not None and rows.values.ndim == 2:  # each row has its own bins as it is
+        shares = as_jagged(as_column(weights, count))
+        if sizes is None or shares is None or not is_unvaried(sizes):
+            return None
+        if shares.values.size and not np.array_equal(shares.splits, rows.splits):
+            return None
+        expect_room(len(rows.values) * int(sizes[0]) * shares.values.itemsize)
+        return tidied(Jagged(run(rows.values, sizes[0], shares.values), rows.splits))
     ranks = {len(element_shape(each) or ()) for each in (input, weights)}
     return _bincount_on_block(run, input, size, weights) if ranks == {1} else None
 

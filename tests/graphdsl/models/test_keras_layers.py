@@ -42,10 +42,11 @@ def test_a_saved_layer(tmp_path, make):
     tf, keras = pytest.importorskip("tensorflow"), pytest.importorskip("keras")
     layer, call = make(keras, tf)
     tensors = {name: tf.constant(values) for name, values in COLUMNS.items()}
+    expected = call(tensors).numpy()  # which also builds the layer
     archive = keras.export.ExportArchive()
     archive.track(layer)
     specs = {name: tf.TensorSpec([None], each.dtype, name) for name, each in tensors.items()}
     archive.add_endpoint("serve", lambda row: {"out": call(row)}, [specs])
     archive.write_out(str(tmp_path), verbose=False)
     model = gd.load_model(tmp_path).signatures["serve"]
-    np.testing.assert_allclose(model(**COLUMNS)["out"], call(tensors).numpy(), rtol=1e-6)
+    np.testing.assert_allclose(model(**COLUMNS)["out"], expected, rtol=1e-6)

@@ -67,6 +67,7 @@ def test_a_dataset_in_a_string(ops, tmp_path):
     dataset = ops.data.dataset_from_graph(exported(tmp_path))
     assert flat(dataset) == plain(list(gd.load_dataset(tmp_path / "a.pb")))
     assert_resumes(dataset)
+    assert not gd.check(ops.graph).diagnostics
     with fails("PERMISSION_DENIED", "allow-writes"):
         refuse_writes(ops.graph, [dataset.name], [])
 
@@ -83,12 +84,14 @@ def test_as_in_tensorflow(ops):
     serialized = tf.data.Dataset.range(9).shuffle(4, seed=1).batch(2)._as_serialized_graph()
     datasets = [slides(ops, ops.data.range(7), *each[:2]) for each in SLIDES[:-1]]
     datasets += [odd(ops), ops.data.dataset_from_graph(serialized.numpy())]
-    session = TensorFlowSession(ops.graph)
+    session, options = TensorFlowSession(ops.graph), tf.data.Options()
+    # TensorFlow cannot serialise a parallel filter, which its rewrites would need.
+    options.experimental_optimization.apply_default_optimizations = options.autotune.enabled = False
     for dataset in datasets:
         with session.graph.as_default():
             handle = session.graph.get_tensor_by_name(dataset.name)
             theirs = tf.data.experimental.from_variant(handle, tf.TensorSpec(None, tf.int64))
-            iterator = tf.compat.v1.data.make_initializable_iterator(theirs)
+            iterator = tf.compat.v1.data.make_initializable_iterator(theirs.with_options(options))
             following = iterator.get_next()
         session._session.run(iterator.initializer)
         for ours in flat(dataset):

@@ -52,6 +52,8 @@ def arithmetic(ops, a, b, matrix):
     yield ops.sparse.segment_mean(TABLE, a[0][:, 1], a[0][:, 0])
     yield ops.sparse.segment_sum(matrix, a[0][:, 0], a[0][:, 0])
     yield ops.sparse.sparse_bincount(*a, 4, NONE)
+    yield ops.math.dense_bincount(matrix, 4, NONE, binary_output=True)
+    yield ops.math.dense_bincount(matrix, 9, matrix)
     yield ops.sparse.sparse_bincount(a[0][:, 1:], a[1], [3], 4, a[1])
 
 
