@@ -81,9 +81,8 @@ def test_a_string_that_holds_no_dataset(ops, data):
 @pytest.mark.peer
 def test_as_in_tensorflow(ops):
     tf = pytest.importorskip("tensorflow")
-    serialized = tf.data.Dataset.range(9).shuffle(4, seed=1).batch(2)._as_serialized_graph()
     datasets = [slides(ops, ops.data.range(7), *each[:2]) for each in SLIDES[:-1]]
-    datasets += [odd(ops), ops.data.dataset_from_graph(serialized.numpy())]
+    datasets.append(odd(ops))
     session, options = TensorFlowSession(ops.graph), tf.data.Options()
     # TensorFlow cannot serialise a parallel filter, which its rewrites would need.
     options.experimental_optimization.apply_default_optimizations = options.autotune.enabled = False
@@ -98,3 +97,14 @@ def test_as_in_tensorflow(ops):
             assert session._session.run(following).tolist() == ours
         with pytest.raises(tf.errors.OutOfRangeError):
             session._session.run(following)
+
+
+@pytest.mark.peer
+def test_a_dataset_that_tensorflow_serialised(ops):
+    tf = pytest.importorskip("tensorflow")
+    data = tf.data.Dataset.range(9).shuffle(4, seed=1).batch(2)._as_serialized_graph()
+    handle = tf.raw_ops.DatasetFromGraph(graph_def=data)
+    theirs = tf.data.experimental.from_variant(handle, tf.TensorSpec([None], tf.int64))
+    assert flat(ops.data.dataset_from_graph(data.numpy())) == plain(
+        list(theirs.as_numpy_iterator())
+    )
