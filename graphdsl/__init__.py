@@ -72,6 +72,13 @@ if TYPE_CHECKING:
     from graphdsl.resources.queues import Producers, Queue
     from graphdsl.resources.readers import Reader
     from graphdsl.resources.tables import Entries, MutableTable, Table, Vocabulary
+    from graphdsl.resources.tokenizers import (
+        BertTokenizer,
+        SentencepieceTokenizer,
+        Tokenizer,
+        TokenizerWithOffsets,
+        WordpieceTokenizer,
+    )
     from graphdsl.resources.variables import Variable
     from graphdsl.values.features import Fixed, Ragged, Sparse
     from graphdsl.values.ragged import RaggedOperand, RaggedSpec, RaggedValue
@@ -81,6 +88,7 @@ if TYPE_CHECKING:
 # The builders are imported on first use: a program that only runs saved graphs starts sooner.
 _LAZY = {
     "AUTOTUNE": "data.selecting",
+    "BertTokenizer": "resources.tokenizers",
     "Dataset": "data.dataset",
     "DatasetIterator": "data.iterators",
     "DatasetSpec": "data.elements",
@@ -102,6 +110,7 @@ _LAZY = {
     "RaggedValue": "values.ragged",
     "Reader": "resources.readers",
     "Scope": "building.scope",
+    "SentencepieceTokenizer": "resources.tokenizers",
     "Signature": "models.signatures",
     "Sparse": "values.features",
     "SparseOperand": "values.sparse",
@@ -111,8 +120,11 @@ _LAZY = {
     "TensorList": "resources.lists",
     "TensorListSpec": "resources.lists",
     "TensorSpec": "values.specs",
+    "Tokenizer": "resources.tokenizers",
+    "TokenizerWithOffsets": "resources.tokenizers",
     "Variable": "resources.variables",
     "Vocabulary": "resources.tables",
+    "WordpieceTokenizer": "resources.tokenizers",
     "from_tensorflow": "data.exchange.tensorflow",
     "load_dataset": "data.exchange.loading",
     "fit_moments": "fitting.moments",
@@ -125,6 +137,7 @@ _LAZY = {
 
 __all__ = [
     "AUTOTUNE",
+    "BertTokenizer",
     "DType",
     "Dataset",
     "DatasetIterator",
@@ -151,6 +164,7 @@ __all__ = [
     "Reader",
     "Report",
     "Scope",
+    "SentencepieceTokenizer",
     "Session",
     "Shape",
     "Signature",
@@ -173,9 +187,12 @@ __all__ = [
     "TensorList",
     "TensorListSpec",
     "TensorSpec",
+    "Tokenizer",
+    "TokenizerWithOffsets",
     "Tuning",
     "Variable",
     "Vocabulary",
+    "WordpieceTokenizer",
     "bfloat16",
     "bool",
     "check",
