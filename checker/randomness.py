@@ -7,9 +7,8 @@ it is called with.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from graphdsl.checker.inference import Instance
 from graphdsl.checker.pipelines import CACHES, INTERLEAVES, MAPS, reshuffles, source_of
@@ -20,6 +19,8 @@ from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.types import TensorType
+
+MemberT = TypeVar("MemberT")
 
 # These keep the pass linear in a graph with very many draws or calls.
 _MAX_MEMBERS = 128
@@ -36,25 +37,27 @@ class Draw(NamedTuple):
 Draws: TypeAlias = frozenset[Draw]
 
 
+class Move(NamedTuple):
+    """A draw that chose a crop, a flip or the like, and the type of what it moved."""
+
+    draw: Draw
+    moved: TensorType
+
+
 class Picture(NamedTuple):
     """Where the entries of a tensor with two or more axes come from, and how they were moved.
 
     Attributes:
         root: the tensor that they were first seen in.
-        moves: the draws that chose a crop, a flip or the like.
         steps: the nodes that moved them, at random or not.
-        unmoved: their type before the first draw moved them.
     """
 
     root: tuple[Edge, Instance]
-    moves: Draws = frozenset()
+    moves: frozenset[Move] = frozenset()
     steps: frozenset[Wired] = frozenset()
-    unmoved: TensorType | None = None
 
     def moved_by(self, draws: Draws, found: TensorType) -> Picture:
-        if not draws:
-            return self
-        return self._replace(moves=_union([self.moves, draws]), unmoved=self.unmoved or found)
+        return self._replace(moves=_union([self.moves, {Move(each, found) for each in draws}]))
 
 
 class Flow(NamedTuple):
@@ -77,8 +80,12 @@ Flows: TypeAlias = Sequence[Flow]
 _CONSTANT, _VARYING = Flow(), Flow(varies=True)
 
 
-def _union(sets: Iterable[frozenset]) -> frozenset:  # type: ignore[type-arg]
-    return reduce(lambda a, b: a if len(a) >= _MAX_MEMBERS else a | b, sets, frozenset())
+def _union(sets: Iterable[Set[MemberT]]) -> frozenset[MemberT]:
+    found: frozenset[MemberT] = frozenset()
+    for each in sets:
+        if each and len(found) < _MAX_MEMBERS:
+            found = found.union(each) if found else frozenset(each)
+    return found
 
 
 def _blend(flows: Flows) -> Flow:
@@ -187,15 +194,16 @@ class Randomness:
             flow = Flow(in_stage or flow.varies, _union([own, flow.draws]))
         elif seeded := op.trait(traits.DrawsBySeed):
             named = dict(zip(op.inputs, inputs, strict=True))
-            is_fixed = not any([named.pop(name).varies for name in seeded.inputs])
+            seeds = [named.pop(name) for name in seeded.inputs]
+            is_fixed = not seeded.makes_seeds and not any(each.varies for each in seeds)
             # A draw that only makes this one's seed has no part of its own in the result.
             kept = [each.draws for each in named.values()]
             passing = frozenset(each for each in flow.draws if not is_stateless(each))
-            flow = Flow(flow.varies, _union([frozenset([Draw(node, is_fixed)]), passing, *kept]))
+            flow = Flow(flow.varies, _union([{Draw(node, is_fixed)}, passing, *kept]))
         elif op.effect is Effect.MUTATES or op.family == "callbacks":
             flow = flow._replace(varies=True)
         elif op.trait(traits.Moves) and (picture := inputs[0].picture):
-            picture = picture._replace(steps=_union([frozenset([node.wired]), picture.steps]))
+            picture = picture._replace(steps=_union([{node.wired}, picture.steps]))
             steering = _union(each.draws for each in inputs[1:]) - inputs[0].draws
             flow = flow._replace(picture=picture.moved_by(steering, node.inputs[0]))
         elif node.op in ("Select", "SelectV2") and node.outputs:
@@ -219,9 +227,8 @@ class Randomness:
     def _stage(self, node: TypedNode, inputs: Flows, callees: Sequence[Instance]) -> Flow:
         op, source = node.signature.op, source_of(node)
         parts: Flows = _parts(inputs[0], node.inputs[0]) if source else ()
-        captured = ()
-        if node.has_input("other_arguments"):
-            captured = inputs[node.signature.inputs.places["other_arguments"]]  # type: ignore[assignment]
+        place = node.signature.inputs.places.get("other_arguments")
+        captured = inputs[place] if isinstance(place, slice) else ()
         results = [
             flow
             for callee in callees
@@ -244,7 +251,7 @@ class Randomness:
         elif op.trait(traits.Slices):  # from here on a shuffle has chosen a sample, not an order
             draws = frozenset(each for each in draws if not is_shuffle(each))
         elif _draws_in_each_pass(node):
-            draws = _union([frozenset([Draw(node)]), draws])
+            draws = _union([{Draw(node)}, draws])
         return Flow(any(each.varies for each in inputs), draws, parts=tuple(parts))
 
 

@@ -18,6 +18,8 @@ from graphdsl.ops_defs.ir import Constant, Function, FunctionRef, Node, node_nam
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
 
+# On a function's result: the Python generator that the callback drew from while it was traced.
+PYTHON_DRAW = "_graphdsl_python_draw"
 # They name things, or only restate or tune what the other attrs and the inputs decide.
 _IGNORED_ATTRS = (
     "metadata",
@@ -26,6 +28,7 @@ _IGNORED_ATTRS = (
     "output_shapes",
     "container",
     "_graphdsl_threads",
+    PYTHON_DRAW,
     *UNCOMPARED,
 )
 # The attrs of ours that there were at version 1 of the iterator state.

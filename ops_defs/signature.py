@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.attributes import DERIVED, AttrSpec
 from graphdsl.ops_defs.declaration import Arg, OpDef, Ref, Repeated
-from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.dtypes import FLOATS, DType
 from graphdsl.ops_defs.ir import Attrs
 from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
 from graphdsl.ops_defs.mistakes import Fault
@@ -102,13 +102,20 @@ class Signature:
             )
         for index, (dtype, found) in enumerate(zip(wanted, inputs, strict=True)):
             if not dtypes_agree(dtype, found.dtype):
-                castable = not any(d.numpy.kind == "O" for d in (dtype, found.dtype))
                 raise Fault(
                     mistakes.INPUT_DTYPE,
                     f"input {self.inputs.label(index)} of {self.op.name} must be {dtype}, "
                     f"but is {found.dtype}",
-                    help=f"cast it to {dtype}" if castable else "",
+                    help=_how_to_cast(found.dtype, dtype),
                 )
+
+
+def _how_to_cast(found: DType[Any], wanted: DType[Any]) -> str:
+    if "O" in (found.numpy.kind, wanted.numpy.kind):
+        return ""
+    if found in FLOATS and wanted.is_integer:
+        return f"cast the integers that it is combined with to {found}, or round it before a cast"
+    return f"cast it to {wanted}"
 
 
 def _check_attr(name: str, spec: AttrSpec, value: Any) -> None:

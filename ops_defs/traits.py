@@ -45,6 +45,23 @@ class Draws(Trait):
 
 
 @attrs.frozen
+class DrawsBySeed(Trait):
+    """Its random numbers follow from some inputs alone.
+
+    Attributes:
+        makes_seeds: whether they are raw bits, such as other seeds are made of.
+    """
+
+    inputs: tuple[str, ...] = ("seed",)
+    makes_seeds: bool = False
+
+
+@attrs.frozen
+class Moves(Trait):
+    """It crops, flips, shifts or warps its first input, as its other inputs say."""
+
+
+@attrs.frozen
 class ReadsFiles(Trait):
     """It reads the files that this input names."""
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from graphdsl.checker.diagnostics import Diagnostic
-from graphdsl.checker.pipelines import BATCHES, IN_ORDER, SHUFFLES, Pipelines, source_of
+from graphdsl.checker.pipelines import BATCHES, IN_ORDER, MAPS, SHUFFLES, Pipelines, source_of
 from graphdsl.checker.rules import rule
 from graphdsl.checker.segments import Stretch, mapped, stretches
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
-from graphdsl.checker.varying_sizes import varying_size
+from graphdsl.checker.varying_sizes import decodes_image, varying_size
 from graphdsl.ops_defs.errors import DataLossError
 from graphdsl.ops_defs.families.datasets.components import component_name
 from graphdsl.ops_defs.families.datasets.handles import INFINITE
 from graphdsl.ops_defs.families.datasets.padding import PADDING_TOO_SMALL, check_fit
+from graphdsl.ops_defs.families.datasets.windows import window_count, window_span
 from graphdsl.ops_defs.ir import Attrs
+from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.mistakes import SHAPE, Mistake, Severity
 from graphdsl.ops_defs.shapes import ShapeError
 
@@ -30,10 +32,19 @@ UNEQUAL_BATCH = Mistake(
 VARYING_BATCH = Mistake(
     "GD553",
     "varying-batch",
-    """A component whose size depends on the data is batched, such as the words of a line or a
-    feature of any length. The first batch in which two sizes differ fails.
+    """A component whose size depends on the data is batched, such as the words of a line, a
+    feature of any length or a decoded image. The first batch in which two sizes differ fails.
 
-    Use `padded_batch`. If all elements do have one size, say so with `ensure_shape`.""",
+    Use `padded_batch`, or resize decoded images. If all elements do have one size, say so with
+    `ensure_shape`.""",
+    severity=Severity.WARNING,
+)
+SHORT_WINDOWS = Mistake(
+    "GD572",
+    "short-windows",
+    """The last windows of a dataset are short, and a later `batch` stacks them with longer ones.
+
+    That batch fails, at the very end of an epoch. Give `window` `drop_remainder=True`.""",
     severity=Severity.WARNING,
 )
 
@@ -120,14 +131,54 @@ def _is_aligned(node: TypedNode, pipelines: Pipelines, size: int) -> bool:
     )
 
 
+def _mixes_windows(node: TypedNode, window: TypedNode, pipelines: Pipelines) -> bool:
+    """Whether a batch may hold windows of two lengths."""
+    source, size = source_of(window), node.scalar("batch_size")
+    length, shift, stride = map(window.scalar, ("size", "shift", "stride"))
+    if source is None or source.cardinality < 0 or None in (size, shift, stride):
+        return True
+    count, span = source.cardinality, window_span(length, stride)
+    full, total = (window_count(count, span, shift, drops) for drops in (True, False))
+    between = takewhile(lambda each: each != window, pipelines.line(source_of(node)))
+    if any(each.op not in (*IN_ORDER, *MAPS, "FlatMapDataset") for each in between):
+        return full < total
+    batched = total - total % size if node.scalar("drop_remainder") else total
+    lengths = (
+        min(length, -((at * shift - count) // stride)) for at in range(max(0, full - 1), batched)
+    )
+    pairs = enumerate(islice(pairwise(lengths), MAX_FOLDED_SIZE), max(1, full))
+    return any(at % size and one != other for at, (one, other) in pairs)
+
+
 def _likely_clash(node: TypedNode, pipelines: Pipelines, index: int) -> Diagnostic | None:
-    culprit = varying_size(pipelines, node.input("input_dataset"), index)
-    return culprit and Diagnostic(
+    source = source_of(node)
+    if not source or not (culprit := varying_size(pipelines, node.input("input_dataset"), index)):
+        return None
+    name, fix = component_name(node.attrs, index), "use padded_batch"
+    if culprit.node.op == "WindowDataset":
+        window = next(
+            each for each in pipelines.typed.nodes("WindowDataset") if each.site == culprit
+        )
+        if not _mixes_windows(node, window, pipelines):
+            return None
+        return Diagnostic(
+            SHORT_WINDOWS,
+            node.site,
+            f"the last windows of {culprit.name} are short, so a batch of {name} fails at the end",
+            help="give window drop_remainder=True",
+            notes={culprit: "keeps its short windows"},
+        )
+    if decodes_image(culprit.node.op):
+        dims = source.elements[index].shape.dims
+        if dims is not None and dims.count(None) < 2:  # the height and the width were stated
+            return None
+        fix = "resize or crop the images before the batch"
+    return Diagnostic(
         VARYING_BATCH,
         node.site,
-        f"the size of {component_name(node.attrs, index)} depends on the data, "
+        f"the size of {name} depends on the data, "
         f"by way of {culprit.name}, so a batch fails when two elements differ",
-        help="use padded_batch, or ensure_shape if the size is always the same",
+        help=f"{fix}, or ensure_shape if the size is always the same",
         notes={culprit: "gives each element its own size"},
     )
 

@@ -7,7 +7,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from graphdsl.checker.diagnostics import Diagnostic
-from graphdsl.checker.pipelines import CACHES, IN_ORDER, SHUFFLES, Pipelines, Upstream, source_of
+from graphdsl.checker.pipelines import (
+    CACHES,
+    IN_ORDER,
+    INTERLEAVES,
+    SHUFFLES,
+    Pipelines,
+    Upstream,
+    reshuffles,
+    source_of,
+)
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.ops_defs import traits
@@ -21,13 +30,11 @@ from graphdsl.ops_defs.types import TensorType
 
 _WHOLE_READERS = names_with(traits.ReadsToEnd)
 _MAY_END_EARLY = names_with(traits.EndsEarly)
-_INTERLEAVES = names_with(traits.Interleaves)
-_BATCHING = names_with(traits.Batches)
 _SPLIT_FIRST = "split before the shuffle, or give it a seed and reshuffle_each_iteration=False"
 
 
 def _reshuffles(node: TypedNode) -> bool:
-    return node.op in SHUFFLES and node.attrs.get("reshuffle_each_iteration", True)
+    return node.op in SHUFFLES and reshuffles(node)
 
 
 def _is_unseeded(node: TypedNode) -> bool:
@@ -52,29 +59,21 @@ def _is_cut(node: TypedNode) -> bool:
 
 @rule
 def leaking_take_and_skip(graph: TypedGraph) -> Iterator[Diagnostic]:
-    """One finding for each shuffle, at a skip if there is one."""
+    """One finding for each shuffle, at a skip. A take without one is only a sample."""
     cuts = [node for node in graph.nodes("SkipDataset", "TakeDataset") if _is_cut(node)]
     if not cuts or not any(graph.nodes(*SHUFFLES)):
         return
     pipelines = Pipelines(graph)
     # A cache fixes the order, and after a repeat a count is one of steps.
     shuffles = Upstream(pipelines, lambda n: _varies(n) or n.op in (*CACHES, "RepeatDataset"))
-    batches = Upstream(pipelines, lambda n: _varies(n) or n.op in _BATCHING)
     by_shuffle: defaultdict[TypedNode, list[TypedNode]] = defaultdict(list)
     for cut in cuts:
         if (shuffle := shuffles.before(cut)) and _varies(shuffle):
             by_shuffle[shuffle].append(cut)
     for shuffle, parts in by_shuffle.items():
-        # To take one element, or a few batches, is to have a look at the data.
-        splits = [
-            part
-            for part in parts
-            if part.op == "SkipDataset"
-            or (part.scalar("count") != 1 and batches.before(part) == shuffle)
-        ]
-        if splits:
-            others = [part for part in parts if part.op != splits[0].op]
-            yield _leak(splits[0], others[0] if others else None, shuffle)
+        if skips := [part for part in parts if part.op == "SkipDataset"]:
+            takes = (part for part in parts if part.op == "TakeDataset")
+            yield _leak(skips[0], next(takes, None), shuffle)
 
 
 @rule
@@ -123,7 +122,7 @@ def _cardinality(dataset: TensorType) -> int:
 
 
 def _starts_endless(graph: TypedGraph, node: TypedNode) -> bool:
-    if node.op in _INTERLEAVES:
+    if node.op in INTERLEAVES:
         results = [each for callee in graph.callees(node) for each in callee.results]
         if INFINITE in map(_cardinality, results):
             return True

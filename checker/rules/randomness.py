@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from graphdsl.checker.diagnostics import Diagnostic
 from graphdsl.checker.pipelines import CACHES, REPEATS, Pipelines, reshuffles, source_of
-from graphdsl.checker.randomness import Draw, Picture, Randomness, is_shuffle, is_stateless
+from graphdsl.checker.randomness import Draw, Move, Picture, Randomness, is_shuffle, is_stateless
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.checker.wiring import Edge
@@ -45,7 +45,7 @@ DRAWN_IN_PYTHON = Mistake(
     """A dataset's function drew from `random` or numpy, which gives one number for all elements.
 
     The function runs once, when the pipeline is built, and what it draws becomes a constant. Use
-    `ops.random`, or draw inside `ops.py_func`. If one draw for all is meant, make it outside the
+    `ops.random`, or draw inside `map_python`. If one draw for all is meant, make it outside the
     function.""",
     severity=Severity.WARNING,
 )
@@ -54,9 +54,9 @@ UNMATCHED_DRAWS = Mistake(
     "unmatched-draws",
     """Different draws crop, flip or warp two components of one size, such as an image and its mask.
 
-    Their pixels no longer belong together. Draw once and use the result for both, give two stateless
-    ops one seed, or join the two along the channels first. Two views of one image are left alone,
-    and so are two colour images of one dtype.""",
+    Their pixels no longer belong together. Draw once and use the result for both, give two
+    stateless ops one seed, or join the two along the channels first. Two views of one image are
+    left alone, and so are two colour images of one dtype.""",
     severity=Severity.WARNING,
 )
 
@@ -137,7 +137,7 @@ def python_draws(typed: TypedGraph) -> Iterator[Diagnostic]:
                         caller,
                         f"its function drew from {source.decode(errors='replace')} once, when it "
                         "was built, so every element gets that same draw",
-                        help="draw with ops.random, or inside ops.py_func",
+                        help="draw with ops.random, or inside map_python",
                         notes={wired.site: "is the function's result"},
                     )
 
@@ -147,11 +147,15 @@ def _unmatched(found: Randomness) -> Iterator[Diagnostic]:
     for stage, parts in found.given.items():
         moved = [(at, f.picture) for at, f in enumerate(parts) if f.picture and f.picture.moves]
         for (here, one), (there, other) in combinations(moved[:_MAX_PICTURES], 2):
-            first, second = _own_draw(one, other), _own_draw(other, one)
-            if not (first and second and _belong_together(one, other)):
-                continue
-            if (pair := frozenset([first, second])) not in reported:
-                reported.add(pair)
+            is_one_picture = one.root == other.root
+            pairs = [
+                (first.draw, second.draw)
+                for first, second in product(_own_moves(one, other), _own_moves(other, one))
+                if _belong_together(first.moved, second.moved, is_one_picture=is_one_picture)
+            ]
+            if pairs and reported.isdisjoint(map(frozenset, pairs)):
+                reported.update(map(frozenset, pairs))
+                first, second = pairs[0]
                 yield Diagnostic(
                     UNMATCHED_DRAWS,
                     stage.site,
@@ -165,18 +169,18 @@ def _unmatched(found: Randomness) -> Iterator[Diagnostic]:
                 )
 
 
-def _own_draw(picture: Picture, other: Picture) -> Draw | None:
-    """A draw that moves one picture, and that is certain to have no twin for the other."""
-    return _first(a for a in picture.moves if not any(_may_agree(a, b) for b in other.moves))
+def _own_moves(picture: Picture, other: Picture) -> list[Move]:
+    """Those of one picture whose draw is certain to have no twin for the other."""
+    own = (a for a in picture.moves if not any(_may_agree(a.draw, b.draw) for b in other.moves))
+    return sorted(own, key=lambda each: each.draw.node.site.name)
 
 
-def _belong_together(one: Picture, other: Picture) -> bool:
-    assert one.unmoved is not None and other.unmoved is not None
-    first, second = one.unmoved, other.unmoved
-    if _channels(first) == _channels(second):
-        is_colour = _channels(first) == 3 and first.dtype is second.dtype
-        if is_colour or one.root == other.root:
-            return False
+def _belong_together(first: TensorType, second: TensorType, *, is_one_picture: bool) -> bool:
+    channels = {_channels(first), _channels(second)}
+    if is_one_picture and len(channels - {None}) < 2:
+        return False
+    if channels == {3} and first.dtype is second.dtype:
+        return False
     if first.shape.dims is None or second.shape.dims is None:
         return True
     # A mask may lack the axis of channels.

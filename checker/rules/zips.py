@@ -7,7 +7,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from graphdsl.checker.diagnostics import Diagnostic
-from graphdsl.checker.pipelines import CACHES, MAPS, REPEATS, Pipelines, reshuffles, source_of
+from graphdsl.checker.pipelines import MAPS, REPEATS, Pipelines, reshuffles, source_of
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.ops_defs import traits
@@ -65,10 +65,8 @@ class _Side(NamedTuple):
     @property
     def length(self) -> int | None:
         """How many elements it has before any stage drops, repeats or groups them."""
-        for node, count in zip(reversed(self.line), reversed(self.counts), strict=True):
-            expands = any(n.signature.op.trait(traits.Expands) for n in self.line)
-            return None if expands or count < 0 or node is None else count
-        return None
+        expands = any(node.signature.op.trait(traits.Expands) for node in self.line)
+        return None if expands or self.counts[-1] < 0 else self.counts[-1]
 
 
 def _upsets(node: TypedNode) -> bool:
@@ -107,7 +105,7 @@ def _should_line_up(one: _Side, other: _Side) -> bool:
     if not set(one.stages).isdisjoint(other.stages):
         return True
     if one.length is not None and other.length is not None:
-        return one.length == other.length
+        return one.length == other.length or 1 < one.counts[0] == other.counts[0]
     is_repeated = any(node.op in REPEATS for node in (*one.line, *other.line))
     return len(one.elements) == len(other.elements) == 1 and not is_repeated
 

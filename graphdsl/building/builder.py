@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphdsl.building import arguments
+from graphdsl.building.formatted import expect_no_formatted_operand
 from graphdsl.building.frames import Frame, Names
 from graphdsl.building.operands import Operand, Operation
 from graphdsl.building.repeats import Checked, call_key
@@ -138,6 +139,7 @@ class Builder:
         key: Hashable | None,
     ) -> Operation:
         frame = self.top if scope.is_init else self.frame
+        expect_no_formatted_operand(declared, operands, attrs, self.frame)
         operands = [self.capture(each, frame) for each in operands]
         if tied := [each for each in scope.colocated_with if each.frame is frame]:
             attrs["_class"] = tuple(f"loc:@{each.name}".encode() for each in tied)

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=TType)
 T_co = TypeVar("T_co", bound=TType, covariant=True)
 
+FORMATTING_FIX = "build the text with + or ops.strings.join, and numbers with ops.strings.as_string"
+
 
 class Operation:
     """A node that was built. A builder returns it for an op that has no outputs."""
@@ -136,6 +138,11 @@ class Operand(_Of[T]):
 
     def __repr__(self) -> str:
         return f"<Operand {self.name} {self.type}>"
+
+    def __format__(self, spec: str) -> str:
+        if spec:
+            self._refuse("has no value to format", FORMATTING_FIX)
+        return repr(self)
 
     def __bool__(self) -> NoReturn:
         self._refuse("is no bool", "use ops.cond or ops.select, and & | ~ for and, or, not")

@@ -10,19 +10,19 @@ from functools import partial
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-_MAX_OBJECTS = 300  # that are searched for generators
+_MAX_OBJECTS = 100  # that are searched for generators
 _MAX_MEMBERS = 16  # of a container that is searched
 _PLAIN = (int, float, str, bytes, type(None), type, ModuleType)
 
 
 class DrawWatch:
-    """The states of the global generators, and of those that a callback can reach, before it ran."""
+    """The states of the global generators, and of those in a callback's reach, before it ran."""
 
     def __init__(self, callback: Callable[..., Any]) -> None:
-        self._had_numpy = "numpy.random" in sys.modules  # numpy loads it on first use
+        self._numpy = sys.modules.get("numpy.random")  # numpy loads it on first use
         self._readers: list[tuple[str, Callable[[], object]]] = [("random", random.getstate)]
-        if self._had_numpy:
-            self._readers.append(("numpy.random", partial(_numpy_state, sys.modules["numpy.random"])))
+        if self._numpy:
+            self._readers.append(("numpy.random", partial(_numpy_state, self._numpy)))
         self._readers += filter(None, map(_reader_of, _reachable(callback)))
         self._states = [read() for _, read in self._readers]
 
@@ -31,11 +31,11 @@ class DrawWatch:
         for (name, read), before in zip(self._readers, self._states, strict=True):
             if read() != before:
                 return name
-        if not self._had_numpy and (module := sys.modules.get("numpy.random")):
-            # A generator that has never drawn is at the position of a new one.
-            if module.get_state()[2] != module.RandomState().get_state()[2]:
-                return "numpy.random"
-        return None
+        if self._numpy or not (loaded := sys.modules.get("numpy.random")):
+            return None
+        # A generator that has never drawn is at the position of a new one.
+        has_drawn = loaded.get_state()[2] != loaded.RandomState().get_state()[2]
+        return "numpy.random" if has_drawn else None
 
 
 def _numpy_state(generator: Any) -> object:
@@ -62,11 +62,10 @@ def _reader_of(value: Any) -> tuple[str, Callable[[], object]] | None:
 
 
 def _reachable(callback: object) -> list[object]:
-    """The objects that a callback's code names, and those that theirs does."""
+    """The objects that a callback holds or names, and those that they do, the nearest first."""
     found, seen = [callback], {id(callback)}
-    names: set[str] = set()
     for value in found:
-        for each in _held_by(value, names):
+        for each in _held_by(value):
             is_new = id(each) not in seen and not issubclass(type(each), _PLAIN)
             if is_new and len(found) < _MAX_OBJECTS:
                 seen.add(id(each))
@@ -74,16 +73,15 @@ def _reachable(callback: object) -> list[object]:
     return found
 
 
-def _held_by(value: Any, names: set[str]) -> Iterator[object]:
-    """`names` gathers what the code so far mentions; only such attributes are followed."""
+def _held_by(value: Any) -> Iterator[object]:
     kind = type(value)
     if kind is FunctionType:
         for cell in value.__closure__ or ():
             with suppress(ValueError):  # a variable that has no value yet
                 yield cell.cell_contents
         if not _is_ours(value):
-            names.update(own := _names_in(value.__code__))
-            yield from (value.__defaults__, value.__kwdefaults__, *map(value.__globals__.get, own))
+            yield from map(value.__globals__.get, _names_in(value.__code__))
+            yield from (value.__defaults__, value.__kwdefaults__)
     elif kind is MethodType:
         yield from (value.__func__, value.__self__)
     elif kind is BuiltinMethodType:
@@ -94,14 +92,9 @@ def _held_by(value: Any, names: set[str]) -> Iterator[object]:
         if len(value) <= _MAX_MEMBERS:
             yield from value.values() if kind is dict else value
     elif not _is_ours(kind):
-        methods = [vars(each) for each in kind.__mro__[:-1]]
-        for space in methods:
-            if type(call := space.get("__call__")) is FunctionType:
-                names.update(_names_in(call.__code__))
-                yield call
-        with suppress(AttributeError):
-            methods.append(object.__getattribute__(value, "__dict__"))
-        yield from (space[name] for space in methods for name in sorted(names & space.keys()))
+        yield vars(kind).get("__call__")
+        with suppress(AttributeError):  # the user's own `__getattr__` must not run
+            yield from object.__getattribute__(value, "__dict__").values()
 
 
 def _is_ours(value: Any) -> bool:

@@ -256,15 +256,20 @@ class Batching(Applying[ElementT]):
 
         def bucket(*element: Any) -> Operand[Any]:
             length = ops.cast(element_length_func(*element), INT64)
-            return ops.math.reduce_sum(ops.cast(length >= boundaries, INT64))
+            key = ops.math.reduce_sum(ops.cast(length >= boundaries, INT64))
+            if pad_to_bucket_boundary and not no_padding:
+                message = (
+                    "with pad_to_bucket_boundary, a length must be below the last boundary in "
+                    f"{boundaries.tolist()}; add a boundary, or cut the element whose length is"
+                )
+                ops.assert_that(key < len(boundaries), [message, length])
+            return key
 
         def batch(key: Operand[Any], window: Dataset[ElementT]) -> Dataset[ElementT]:
             if no_padding:
                 return window.batch(ops.gather(sizes, key), drop_remainder)
             shapes = padded_shapes
             if pad_to_bucket_boundary:
-                message = "with pad_to_bucket_boundary, a length must be below the last boundary"
-                ops.assert_that(key < len(boundaries), [message])
                 shapes = window._filled_shapes(shapes, ops.gather(boundaries, key) - 1)
             return window.padded_batch(
                 ops.gather(sizes, key), shapes, padding_values, drop_remainder

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_draws import DrawWatch
 from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import Trace, stem_of, trace_settled
 from graphdsl.data import elements
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.fingerprints import PYTHON_DRAW
 from graphdsl.ops_defs.types import TensorType
 from graphdsl.values.specs import TensorSpec, as_symbolic
 
@@ -52,7 +54,12 @@ class ElementFunction:
             return elements.encode(ops, result)
 
         types = elements.flat_types(argument_specs) if types is None else types
+        # The outermost function answers for those that are traced inside it.
+        watch = DrawWatch(callback) if scope.builder.frame is scope.builder.top else None
         self.trace = Trace(scope, stem_of(purpose, callback), types, body)
+        if watch and (generator := watch.drawn_from()):
+            for result in self.trace.results[:1]:
+                result.op.node.set_attr(PYTHON_DRAW, generator.encode())
         self.captured = self.trace.captured
         self.reference = self.trace.finish()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Never, Self, overload
 
+from graphdsl.building.operands import Operand
 from graphdsl.data import elements, python, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.combining import Combining
@@ -188,7 +189,13 @@ class Applying(Combining[ElementT]):
         self, op: str, purpose: str, predicate: Callable[..., Any], name: str | None
     ) -> Self:
         def adapt(returned: Any) -> Any:
-            return with_dtypes(self.scope, TensorSpec(BOOL), returned, "the verdict")
+            verdict = with_dtypes(self.scope, TensorSpec(BOOL), returned, "the verdict")
+            if isinstance(verdict, Operand) and verdict.shape.rank and verdict.shape.size is None:
+                raise InvalidArgumentError(
+                    f"the predicate must return a scalar, but returns {verdict.type}; "
+                    f"{purpose} before you batch, or use reduce_all or reduce_any"
+                )
+            return verdict
 
         function = self._function(purpose, predicate, adapt)
         return self._then(

@@ -141,6 +141,14 @@ _edited("GD203", attrs={})
 _edited("GD403", device="cpu")
 
 
+@twins("GD109")
+def no_kernel(ops, wrong):
+    count = ops.math.negative(np.int64(-3))
+    ops.data.range(count)
+    if wrong:
+        count.op.node.op = "Elu"
+
+
 @twins("GD107")
 def deep_calls(ops, wrong):
     callee = "NoOp"
@@ -251,6 +259,39 @@ def unequal_batch(ops, wrong):
 def varying_batch(ops, wrong):
     words = ops.data.from_tensor_slices(["a b", "c"]).map(lambda line: ops.strings.split(line))
     words.batch(2) if wrong else words.padded_batch(2)
+
+
+@twins("GD560")
+def cached_order(ops, wrong):
+    numbers(ops).shuffle(6, 1, reshuffle_each_iteration=wrong).cache()
+
+
+@twins("GD561")
+def one_seed(ops, wrong):
+    numbers(ops).map(lambda n: ops.random.stateless_normal([], [1, 2] if wrong else [n, n]))
+
+
+@twins("GD562")
+def python_draw(ops, wrong):
+    draw = np.random.default_rng(0).integers if wrong else abs
+    numbers(ops).map(lambda n: n + draw(9))
+
+
+@twins("GD563")
+def two_flips(ops, wrong):
+    flip = ops.image.random_flip_left_right
+    pairs = ops.data.from_tensors((np.ones((2, 2, 3)), np.ones((2, 2, 1))))
+    pairs.map(lambda image, mask: (flip(image, 1), flip(mask, 1 + wrong)))
+
+
+@twins("GD564")
+def zipped_shuffles(ops, wrong):
+    numbers(ops).shuffle(6, 1).zip(numbers(ops).shuffle(6, 1 + wrong))
+
+
+@twins("GD572")
+def short_windows(ops, wrong):
+    numbers(ops).window(3, 1, drop_remainder=not wrong).flat_map(lambda w: w.batch(3)).batch(2)
 
 
 @twins("GD570")

@@ -70,15 +70,23 @@ class Batch(Cursor):
         return NewBatch(self.join(block, block.count).columns, new)
 
 
-def stacked(block: Block, size: int, node_attrs: Attrs | None = None) -> Block:
+def stacked(
+    block: Block, size: int, node_attrs: Attrs | None = None, source: Stage | None = None
+) -> Block:
     batches = []
     for index, column in enumerate(block.columns):
         try:
             batches.append(column.batched(size))
         except ShapeError as error:
             name = component_name(node_attrs or {}, index)
-            raise ShapeError(f"cannot batch {name}: {error.message}; use padded_batch") from None
+            raise ShapeError(f"cannot batch {name}: {error.message}; {_fix(source)}") from None
     return Block(batches)
+
+
+def _fix(source: Stage | None) -> str:
+    if source and any(each.site.node.op == "WindowDataset" for each in source.upstream()):
+        return "the last windows are short unless window has drop_remainder=True"
+    return "use padded_batch, or give all elements one shape first, as a resize does for images"
 
 
 @dataset_kernel("BatchDataset", "BatchDatasetV2")
@@ -93,7 +101,7 @@ def batch_dataset(
     drops = scalar(drop_remainder, "drop_remainder")
     check_batch_size(size)
     count = batch_count(source.cardinality, size, drops)
-    join = partial(stacked, node_attrs=site.node.attrs)
+    join = partial(stacked, node_attrs=site.node.attrs, source=source)
 
     def element_at(index: int) -> Element:
         check_index(index, max(0, count))

@@ -9,7 +9,7 @@ from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64
 from graphdsl.ops_defs.families.arrays.joins import padded
 from graphdsl.ops_defs.families.arrays.partial_values import moved, with_dim
 from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims, normalize_axis
-from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.traits import Folds, Moves
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -18,7 +18,7 @@ from graphdsl.ops_defs.types import TensorType
     inputs={"input": "T", "shift": "Tshift", "axis": "Taxis"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Tshift": Type(allowed=INDICES), "Taxis": Type(allowed=INDICES)},
-    traits=[Folds],
+    traits=[Folds, Moves],
     builder="roll",
 )
 def roll(c: RuleContext) -> list[TensorType]:

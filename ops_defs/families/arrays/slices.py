@@ -15,7 +15,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import moved, vector_entries
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, normalize_axis
-from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.traits import Folds, Moves
 from graphdsl.ops_defs.types import TensorType
 
 
@@ -24,7 +24,7 @@ from graphdsl.ops_defs.types import TensorType
     inputs={"input": "T", "begin": "Index", "size": "Index"},
     outputs={"output": "T"},
     attrs={"T": Type(), "Index": Type(allowed=INDICES)},
-    traits=[Folds],
+    traits=[Folds, Moves],
     builder="slice",
 )
 def slice_(c: RuleContext) -> list[TensorType]:
@@ -134,7 +134,7 @@ def common_length(*bounds: Sequence[Dim]) -> int:
         "Index": Type(allowed=(*INDICES, INT16)),
         **{name: Int(0) for name in Masks._fields},
     },
-    traits=[Folds],
+    traits=[Folds, Moves],
     builder="strided_slice",
 )
 def strided_slice(c: RuleContext) -> list[TensorType]:
@@ -186,7 +186,7 @@ def strided_shape(
     inputs={"tensor": "T", "axis": "Tidx"},
     outputs={"output": "T"},
     attrs={"Tidx": INDEX_TYPE, "T": Type(allowed=(*NUMBERS, BOOL, STRING))},
-    traits=[Folds],
+    traits=[Folds, Moves],
     builder="reverse",
 )
 def reverse(c: RuleContext) -> list[TensorType]:

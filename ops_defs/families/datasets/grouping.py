@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.attributes import AttrSpec, Func, TypeList
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Arg
-from graphdsl.ops_defs.dtypes import INT64, VARIANT
+from graphdsl.ops_defs.dtypes import FLOATS, INT64, STRING, VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.folds import fold
 from graphdsl.ops_defs.families.datasets.handles import (
@@ -52,12 +54,20 @@ def _call(c: RuleContext, attr: str, source: DatasetType | None, *arguments: Ten
     return c.call(c.attrs[attr], arguments + captured, trial=cardinality_of(source) == 0)
 
 
+def _how_to_make_key(found: DType[Any]) -> str:
+    if found is STRING:
+        return "look it up in a table, or hash it with ops.strings.to_hash_bucket_fast"
+    if found in FLOATS:
+        return "a cast would drop its fractions, so use ops.math.bucketize, or // on integers"
+    return "cast it to int64"
+
+
 def _expect_integer(results: Types, attr: str) -> None:
     if len(results) != 1 or not dtypes_agree(results[0].dtype, INT64):
         raise Fault(
             mistakes.FUNCTION_SIGNATURE,
             f"{attr} must return one int64, but returns {show(results)}",
-            help="cast it to int64" if len(results) == 1 else "",
+            help=_how_to_make_key(results[0].dtype) if len(results) == 1 else "",
         )
     if results[0].shape.size not in (1, None):
         raise Fault(mistakes.SHAPE, f"{attr} must return a scalar, but returns {results[0]}")

@@ -31,9 +31,8 @@ LEAKING_SPLIT = Mistake(
 
     The parts are cut from different orders, so they overlap: validation data leaks into training,
     or workers repeat some elements and miss others. Split first and shuffle each part, or give the
-    shuffle a seed and `reshuffle_each_iteration=False`. A `take` of one element or of batches is
-    not reported by itself, nor is a cut after a `repeat`. For a fresh sample in each pass, ignore
-    this.""",
+    shuffle a seed and `reshuffle_each_iteration=False`. A `take` without a `skip` is only a sample,
+    and is not reported. Nor is a cut after a `repeat`.""",
     severity=Severity.WARNING,
 )
 

@@ -13,7 +13,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.images.files import check_vector
 from graphdsl.ops_defs.families.images.resizes import box_count
 from graphdsl.ops_defs.shapes import VECTOR, Shape, ShapeError
-from graphdsl.ops_defs.traits import Draws
+from graphdsl.ops_defs.traits import Draws, DrawsBySeed
 
 _SAMPLED: Args = {"image_size": "T", "bounding_boxes": FLOAT32, "min_object_covered": FLOAT32}
 _CROP: Args = {"begin": "T", "size": "T", "bboxes": FLOAT32}
@@ -40,6 +40,7 @@ _WISHES: AttrSpecs = {
     inputs={**_SAMPLED, "seed": "Tseed"},
     outputs=_CROP,
     attrs={**_WISHES, "Tseed": Type(allowed=INDICES)},
+    traits=[DrawsBySeed],
     builder="image.stateless_draw_crop",
     doc="The op behind `stateless_sample_distorted_bounding_box`.",
 )

@@ -20,6 +20,7 @@ from graphdsl.ops_defs.dtypes import (
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.images.files import check_vector
 from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.traits import Moves
 
 _PIXELS = (*SIGNED, UINT8, UINT16, *FLOATS)
 _RESIZED: Args = {"images": "T", "size": INT32}
@@ -64,6 +65,7 @@ _GRID: AttrSpecs = {**_CORNERS, "half_pixel_centers": Bool(False)}
     inputs={**_RESIZED, "scale": FLOAT32, "translation": FLOAT32},
     outputs={"resized_images": FLOAT32},
     attrs={"T": Type(allowed=_PIXELS), "kernel_type": String(b"lanczos3"), "antialias": Bool(True)},
+    traits=[Moves],
     builder="image.scale_and_translate",
     doc="""Scales images about their top left corner, moves them, and takes `size` of the result.
 
@@ -100,6 +102,7 @@ def resized_shape(
         "method": String(b"bilinear", allowed=(b"bilinear", b"nearest")),
         "extrapolation_value": Float(0.0),
     },
+    traits=[Moves],
     builder="image.resize_boxes",
 )
 def crop_and_resize(c: RuleContext) -> Shape:
@@ -130,6 +133,7 @@ _WARP: AttrSpecs = {
     inputs=_WARPED,
     outputs={"transformed_images": "dtype"},
     attrs=_WARP,
+    traits=[Moves],
     doc="`ImageProjectiveTransformV3` with a fill of zero.",
 )
 @op(
@@ -137,6 +141,7 @@ _WARP: AttrSpecs = {
     inputs={**_WARPED, "fill_value": FLOAT32},
     outputs={"transformed_images": "dtype"},
     attrs=_WARP,
+    traits=[Moves],
     builder="image.projective_transform",
 )
 def projective_transform(c: RuleContext) -> Shape:

@@ -18,7 +18,7 @@ from graphdsl.ops_defs.families.random.seeded import (
     random_uniform_int,
 )
 from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
-from graphdsl.ops_defs.traits import Folds
+from graphdsl.ops_defs.traits import DrawsBySeed, Folds
 
 # The values of `alg`. Only TensorFlow's compiler has ThreeFry.
 PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
@@ -27,6 +27,7 @@ _SEED_TYPE = Type(INT64, allowed=INDICES)
 _SHAPE_TYPE = Type(INT32, allowed=INDICES)
 _WORDS = (INT32, INT64, UINT32, UINT64)
 _KEYED: Args = {"key": UINT64, "counter": UINT64, "alg": INT32}
+_BY_KEY = DrawsBySeed(("key", "counter"))
 _KEYING = "The result depends only on the inputs. `alg` is 1 or 3, which both mean Philox."
 
 
@@ -44,6 +45,7 @@ def expect_seed_pair(shape: Shape) -> None:
         "T": Type(INT32, allowed=INDICES),
         "Tseed": _SEED_TYPE,
     },
+    traits=[DrawsBySeed],
     builder="random.stateless_random_uniform",
 )
 def stateless_random_uniform(c: RuleContext) -> Shape:
@@ -61,6 +63,7 @@ def stateless_random_uniform(c: RuleContext) -> Shape:
         "Tseed": _SEED_TYPE,
         "output_dtype": Type(INT64, allowed=INDICES),
     },
+    traits=[DrawsBySeed],
     builder="random.stateless_multinomial",
 )
 def stateless_multinomial(c: RuleContext) -> Shape:
@@ -116,12 +119,15 @@ def _expect_key(c: RuleContext) -> None:
     expect_key(*map(c.shape, _KEYED))
 
 
-def _numbers(name: str, method: str, dtype: Type, what: str) -> Callable[[Rule], Rule]:
+def _numbers(
+    name: str, method: str, dtype: Type, what: str, draws: DrawsBySeed = _BY_KEY
+) -> Callable[[Rule], Rule]:
     return op(
         name,
         inputs={"shape": "Tshape", **_KEYED},
         outputs={"output": "dtype"},
         attrs={"dtype": dtype, "Tshape": _SHAPE_TYPE},
+        traits=[draws],
         builder=f"random.{method}",
         doc=f"{what}. {_KEYING}",
     )
@@ -138,6 +144,7 @@ _FLOAT_TYPE = Type(FLOAT32, allowed=FLOATS)
     "stateless_random_uniform_full_int_v2",
     Type(UINT64, allowed=_WORDS),
     "Integers from the whole range of `dtype`",
+    DrawsBySeed(_BY_KEY.inputs, makes_seeds=True),
 )
 def keyed_numbers(c: RuleContext) -> Shape:
     _expect_key(c)
@@ -149,6 +156,7 @@ def keyed_numbers(c: RuleContext) -> Shape:
     inputs={"shape": "Tshape", **_KEYED, "minval": "dtype", "maxval": "dtype"},
     outputs={"output": "dtype"},
     attrs={"dtype": Type(allowed=_WORDS), "Tshape": _SHAPE_TYPE},
+    traits=[_BY_KEY],
     builder="random.stateless_random_uniform_int_v2",
     doc=f"Integers from `minval` up to but not including `maxval`. {_KEYING}",
 )
@@ -167,6 +175,7 @@ def expect_alpha(shape: Shape, alpha: Shape) -> None:
     inputs={"shape": "shape_dtype", **_KEYED, "alpha": "dtype"},
     outputs={"output": "dtype"},
     attrs={"dtype": Type(allowed=GAMMA_DTYPES), "shape_dtype": _SHAPE_TYPE},
+    traits=[_BY_KEY],
     builder="random.stateless_random_gamma_v3",
     doc=f"Draws from the gamma distribution of each `alpha`, whose shape ends `shape`. {_KEYING}",
 )
@@ -182,6 +191,7 @@ def keyed_gamma(c: RuleContext) -> Shape:
     inputs={"value": "T", **_KEYED},
     outputs={"output": "T"},
     attrs={"T": Type()},
+    traits=[_BY_KEY],
     builder="random.stateless_random_shuffle",
     doc=f"The rows of a tensor in a random order. {_KEYING}",
 )

@@ -18,7 +18,7 @@ def batched(ops, dataset, size, drops=False):
         pytest.param(lambda d: d, 3, False, [], id="ends-at-the-seam"),
         pytest.param(lambda d: d, 1, False, [], id="single"),
         pytest.param(lambda d: d, 8, False, CERTAIN, id="short-batch"),
-        pytest.param(lambda d: d, 8, True, [], id="short-batch-dropped"),
+        pytest.param(lambda d: d, 8, True, [("GD570", "batch")], id="short-batch-dropped"),
         pytest.param(lambda d: d.prefetch(1).repeat(), 2, True, CERTAIN, id="passed-on"),
         pytest.param(lambda d: d.take(4), 2, False, CERTAIN, id="taken-with-the-seam"),
         pytest.param(lambda d: d.take(3).repeat(2), 2, False, [], id="taken-before-the-seam"),
@@ -37,7 +37,7 @@ def test_concatenated_shapes(ops, between, size, drops, expected):
     first, second = (ops.data.from_tensor_slices(np.zeros((3, width))) for width in (1, 2))
     batches = batched(ops, between(first.concatenate(second)), size, drops)
     assert findings(ops.graph) == expected
-    assert ("INVALID_ARGUMENT" in elements(batches, limit=9)) == bool(expected)
+    assert ("INVALID_ARGUMENT" in elements(batches, limit=9)) == (expected in (CERTAIN, LIKELY))
 
 
 def words(ops, line, separator=" "):

@@ -22,7 +22,7 @@ def split(rows):
         pytest.param(lambda d: split(d.shuffle(20).map(abs).batch(2)), LEAK, id="batches"),
         pytest.param(lambda d: split(d.shuffle(20).shuffle(20, 1, False)), LEAK, id="two-shuffles"),
         pytest.param(lambda d: split(d.shuffle(20).cache()), [], id="cached"),
-        pytest.param(lambda d: d.shuffle(20).take(8, name="cut"), LEAK, id="take"),
+        pytest.param(lambda d: d.shuffle(20).take(8), [], id="a-sample"),
         pytest.param(lambda d: d.shuffle(20).skip(8, name="cut"), LEAK, id="skip"),
         pytest.param(lambda d: d.take(8).shuffle(20), [], id="cut-first"),
         pytest.param(lambda d: d.shuffle(20).take(20), [], id="all"),
