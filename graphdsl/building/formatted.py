@@ -41,4 +41,4 @@ def _texts(operands: Sequence[Operand[Any]], attrs: Mapping[str, Any]) -> Iterat
 def _node_named(name: str, frame: Frame) -> Node | None:
     nodes = (*(each.op.node for each in frame.arguments), *frame.nodes)
     found = next((node for node in nodes if node.name == name), None)
-    return found or (frame.parent and _node_named(name, frame.parent))
+    return found if found or frame.parent is None else _node_named(name, frame.parent)

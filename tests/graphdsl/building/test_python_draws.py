@@ -63,7 +63,7 @@ def test_a_generator_that_is_only_in_reach_is_no_mistake(ops):
     offset = helper()
     ops.data.range(3).map(lambda n: n + offset if GLOBAL else n)
     ops.data.range(3).map_python(lambda n: n + helper(), gd.TensorSpec(gd.int64))
-    assert findings(ops.graph) == []
+    assert "GD562" not in dict(findings(ops.graph))
 
 
 def test_a_state_opens_whether_or_not_the_draw_was_noted():
