@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.groups.base import Group
-from graphdsl.ops_defs.dtypes import INT32, INT64
+from graphdsl.ops_defs.dtypes import INT32, INT64, STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.tensor_ops.ops import TensorOps
@@ -47,6 +48,8 @@ def _batches(ops: TensorOps, segments: Sequence[Segment]) -> tuple[list[Rows], b
             "merge_dims(-2, -1) joins the pieces of all words of a row"
         )
     batches = [each[None] if ranks[0] == 1 else each for each in tensors]
+    for each in batches:
+        each.shape[:1].merge(batches[0].shape[:1], "the segments' numbers of rows")
     return [as_rows(ops, each) for each in batches], ranks[0] == 1
 
 
@@ -138,7 +141,7 @@ class SequenceOps(Group):
             return results[0], results[1]
 
     def pad_model_inputs(
-        self, input: Segment, max_seq_length: Length, pad_value: Operand[Any] | int = 0
+        self, input: Segment, max_seq_length: Length, pad_value: Operand[Any] | TensorLike = 0
     ) -> tuple[Operand[Any], Operand[Any]]:
         """Rows cut or padded to one length, and a mask that is 1 at their tokens.
 
@@ -154,7 +157,9 @@ class SequenceOps(Group):
             if isinstance(max_seq_length, Operand):
                 shape = ops.stack([-1, ops.cast(max_seq_length, INT64)])
             padded = rows.to_tensor(pad_value, shape)
-            mask = rows.with_values(ops.ones_like(rows.flat_values)).to_tensor(shape=shape)
+            dtype = INT32 if rows.dtype is STRING else rows.dtype
+            ones = ops.fill(ops.shape(rows.flat_values), ops.cast(1, dtype))
+            mask = rows.with_values(ones).to_tensor(shape=shape)
             return (padded[0], mask[0]) if is_vector else (padded, mask)
 
     def pack_sequences(self, sequences: Segment, length: int) -> Packed:
@@ -165,7 +170,7 @@ class SequenceOps(Group):
         """
         ops = self._inner
         with self.scope.builder.transaction():
-            if isinstance(length, Operand) or length < 1:
+            if not isinstance(length, Integral) or length < 1:
                 raise InvalidArgumentError(f"length must be an int above 0, but is {length!r:.80}")
             [rows], _ = _batches(ops, [sequences])
             starts = ops.ragged.range(rows.row_starts(), rows.row_limits(), length).flat_values

@@ -157,6 +157,12 @@ def test_a_vector_is_one_row(ops):
     joined, _ = ops.text.combine_segments(trimmed, 8, 9)
     padded = ops.text.pad_model_inputs(joined, ops.constant(7))
     assert lists(*padded) == [[8, 1, 2, 9, 4, 9, 0], [1] * 6 + [0]]
+    assert lists(*ops.text.pad_model_inputs(["a"], 2, "-")) == [[b"a", b"-"], [1, 0]]
+
+
+def test_segments_that_do_not_fit(ops):
+    with fails("INVALID_ARGUMENT", "numbers of rows must be equal"):
+        ops.text.combine_segments([[[1]], [[1], [2]]], 8, 9)
     with fails("INVALID_ARGUMENT", "merge_dims"):
         ops.text.combine_segments([ops.ragged.constant([[[1]]])], 8, 9)
 
