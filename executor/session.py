@@ -15,6 +15,7 @@ import numpy as np
 
 from graphdsl.checker.report import name_of
 from graphdsl.executor.initializers import found_initializers, init_scope_ops
+from graphdsl.executor.plan.codegen import Compiled, compile_converted
 from graphdsl.executor.plan.runtime import Plan, Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.queues.waiting import acquire_in_time
@@ -170,15 +171,17 @@ class _Step:
         self._fetches = fetches
         self._plan: Plan = session.runtime.plan(fetches, feeds)
         quietly = np.errstate(all="ignore")
-        self._run = quietly(self._plan.run) if self._plan.computes else self._plan.run
+        run: Compiled = quietly(self._plan.run) if self._plan.computes else self._plan.run
         if feeds and (inputs := Inputs.of(session.runtime.resources)).wants_feeds:
-            self._run = partial(inputs.with_feeds, feeds, self._run)
+            run = partial(inputs.with_feeds, feeds, run)
         self._fetches_ops = not all(self._plan.is_tensor)
         self._givers = [_hand_over if own else to_python for own in self._plan.is_unshared]
-        self._converters = [
+        converters = [
             _converter(session.graph, name, found)
             for name, found in zip(feeds, self._plan.feed_types, strict=True)
         ]
+        self._feed_count = len(feeds)
+        self._run = compile_converted(run, converters) if feeds else run
 
     def __call__(self, *values: Any) -> list[Any]:
         session = self._session
@@ -200,11 +203,11 @@ class _Step:
         lifetime = self._session.runtime.lifetime
         if lifetime.is_closed:
             raise errors.CancelledError("the session is closed")
-        if len(values) != len(self._converters):
+        if len(values) != self._feed_count:
             raise errors.InvalidArgumentError(
-                f"wanted one value for each of {len(self._converters)} feeds, found {len(values)}"
+                f"wanted one value for each of {self._feed_count} feeds, found {len(values)}"
             )
-        return run_step(lifetime, self._run, map(operator.call, self._converters, values))
+        return run_step(lifetime, self._run, values)
 
 
 def _hand_over(tensor: Tensor) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from graphdsl.executor.blocks.columns import Column, Dense, Loose
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, streams_of
+from graphdsl.executor.plan.codegen import compile_loop
 from graphdsl.executor.plan.functions import Routine
-from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.executor.scheduling.deadlines import check_deadline, deadline_checker
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.devices import parse_device
@@ -51,16 +53,16 @@ def case(
     return branches[branch_for(scalar(index, "branch_index"), len(branches))].run(*input)
 
 
-@kernel("While", "StatelessWhile")
-def while_(state: Sequence[Tensor], *, cond: Routine, body: Routine) -> Sequence[Tensor]:
-    test, step, check = cond.run, body.run, deadline_checker()
-    state = [each[()] if is_boxed_scalar(each) else each for each in state]  # quicker to count with
-    while True:
-        (verdict,) = test(*state)
-        if not (verdict if type(verdict) is np.bool else is_true(verdict)):
-            return state
-        check()
-        state = step(*state)
+@kernel_factory("While", "StatelessWhile")
+def while_(*, cond: Routine, body: Routine) -> Kernel:
+    # A function that calls itself has no program yet.
+    loop = cache(lambda: compile_loop(cond.program, body.program, is_true))
+
+    def run(state: Sequence[Tensor]) -> Sequence[Tensor]:
+        state = [x[()] if is_boxed_scalar(x) else x for x in state]  # quicker to count with
+        return loop()(deadline_checker(), *state)
+
+    return run
 
 
 @block_rule("PartitionedCall", "StatefulPartitionedCall")

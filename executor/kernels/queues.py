@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from graphdsl.ops_defs.tensors import Array, Tensor, describe, scalar
 from graphdsl.ops_defs.types import show
 
 _MAX_NAMED_OPS = 8
+_shape_of = attrgetter("shape")
 _ORDERS: Mapping[str, Callable[[Mapping[str, Any]], Order]] = {
     "FIFOQueue": lambda attrs: FirstInFirstOut(),
     "PaddingFIFOQueue": lambda attrs: FirstInFirstOut(),
@@ -143,7 +145,7 @@ def queue_enqueue(
         queue = resolve(handle, Queue)
         if queue.dtypes != Tcomponents:
             raise _other_dtypes(queue, Tcomponents)
-        if (found := [each.shape for each in components]) != queue.dims:
+        if (found := [*map(_shape_of, components)]) != queue.dims:
             _check_shapes(queue, found, "component")
         queue.enqueue((components,))
 

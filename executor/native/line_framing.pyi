@@ -9,6 +9,9 @@ def frame_lines(
     the file ends with `data`, and any text after the last newline is a line too.
     """
 
+def find_newlines(data: Buffer, found: Offsets) -> None:
+    """Fills `found` with the offsets of the first newlines, of which there must be enough."""
+
 def frame_csv(
     data: Buffer,
     at: int,

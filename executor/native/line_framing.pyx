@@ -44,6 +44,17 @@ def frame_lines(
     return count, at
 
 
+def find_newlines(const uint8_t[::1] data, int64_t[::1] found):
+    cdef Py_ssize_t at, count = 0, room = found.shape[0]
+    with nogil:
+        # Short lines would make a branch on each newline the larger cost.
+        for at in range(data.shape[0]):
+            if count == room:
+                break
+            found[count] = at
+            count += data[at] == c'\n'
+
+
 cdef inline Py_ssize_t skip_quoted(
     const uint8_t* text, Py_ssize_t at, Py_ssize_t size, uint8_t delimiter
 ) noexcept nogil:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphdsl.executor.native import number_parsing, text
+from graphdsl.executor.native.line_framing import find_newlines
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import INT32, STRING, DType
 from graphdsl.ops_defs.families.tables.filling import LINE_NUMBER, WHOLE_LINE
@@ -20,8 +21,10 @@ _NO_BREAK_SPACE = "\u00a0"
 def split_lines(content: bytes) -> Strings:
     """The lines as TensorFlow's initialiser reads them: it drops one final carriage return."""
     data = np.frombuffer(content, np.uint8)
-    newlines = np.flatnonzero(data == ord("\n"))
-    starts, ends = np.append(0, newlines + 1), np.append(newlines, len(data))
+    starts, ends = np.empty((2, np.count_nonzero(data == ord("\n")) + 1), np.int64)
+    find_newlines(data, ends[:-1])
+    starts[0], ends[-1] = 0, len(data)
+    np.add(ends[:-1], 1, out=starts[1:])
     if b"\r" in content:
         ends -= (ends > starts) & (data[ends - 1] == ord("\r"))
     lines = Strings(data, starts, ends)
