@@ -45,8 +45,8 @@ class Call(Work):
         self._inputs = inputs
         routine = function.routine
         is_packed = routine.returns_variants or any(each.is_packed for each in inputs.columns)
-        # Step by step, the first job shows what the steps need, and draws come out of the way.
-        needs_steps = is_packed or turn is not None or not size.is_measured or self.meter.is_read
+        # Step by step, the first job shows what the steps need.
+        needs_steps = is_packed or not size.is_measured or self.meter.is_read
         is_few = inputs.count < FEWEST_FOR_RULES and not needs_steps
         self.by_element = is_few or not tuning.whole_blocks or routine.python_threads is not None
 

@@ -157,7 +157,12 @@ def _scattered(parts: Sequence[Array], order: Offsets) -> Array:
     return result
 
 
-def run_program(program: Program, count: int, arguments: Sequence[Batched]) -> list[Batched]:
+def run_program(
+    program: Program,
+    count: int,
+    arguments: Sequence[Batched],
+    run_step: Callable[[Step, int, Sequence[Batched]], Sequence[Batched]] | None = None,
+) -> list[Batched]:
     """The results for `count` elements. Raises `SomeFailedError` if any of them fails."""
     values: dict[int, Batched] = {**program.constants, **dict(enumerate(arguments))}
     meter, turn = _current.meter, current_turn()
@@ -165,7 +170,9 @@ def run_program(program: Program, count: int, arguments: Sequence[Batched]) -> l
     rows = None  # the places of the elements that are left, once one has failed
     for step, dying in zip(program.steps, program.last_uses, strict=True):
         try:
-            outputs = _run_step(step, count, [values[number] for number in step.inputs])
+            outputs = (run_step or _run_step)(
+                step, count, [values[number] for number in step.inputs]
+            )
         except SomeFailedError as some:
             rows = np.arange(count) if rows is None else rows
             failures |= {int(rows[at]): error for at, error in some.failures.items()}

@@ -85,8 +85,11 @@ class _Writer:
         self._free += [self.live.pop(number) for number in numbers if number in self.live]
 
 
-def compile_program(program: Program) -> Compiled:
+def compile_program(program: Program, arguments: Sequence[int] | None = None) -> Compiled:
+    """`arguments` are the values that it takes, if its steps are a part of a longer program."""
     writer, chunks = _Writer(program, shared := {}), []
+    if arguments is not None:
+        writer.live = {number: f"v{number}" for number in arguments}
     starts = range(0, len(program.steps) or 1, _CHUNK_STEPS)
     for start in starts:
         parameters, lines = _tuple(writer.live.values()), writer.lines(start)

@@ -17,7 +17,7 @@ from graphdsl.executor.blocks.columns import (
     Repeated,
 )
 from graphdsl.executor.blocks.rules import Batched, as_column
-from graphdsl.executor.draws import DrawSource, current_streams
+from graphdsl.executor.draws import DrawSource, current_streams, current_turn
 from graphdsl.executor.plan.block_runs import (
     FEWEST_FOR_RULES,
     Failures,
@@ -28,6 +28,7 @@ from graphdsl.executor.plan.block_runs import (
 )
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.programs import Program, Step
+from graphdsl.executor.plan.stretches import Stretches
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.dtypes import VARIANT, DType
@@ -97,9 +98,15 @@ class Routine:
 
     def run_on_each(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
         """The same, with one element after the other."""
+        if self.draws and count < FEWEST_FOR_RULES and current_turn() is not None:
+            return self._stretches.run(count, arguments)
         rows = zip(*streams_of(arguments, count), strict=True) if arguments else repeat((), count)
         # Whatever takes a few results will loop over them too, so they are not joined.
         return gather(starmap(self.run, rows), count, stays_apart=count < FEWEST_FOR_RULES)
+
+    @cached_property
+    def _stretches(self) -> Stretches:
+        return Stretches(self.program)
 
     @cached_property
     def returns_variants(self) -> bool:

@@ -41,7 +41,7 @@ class Step(NamedTuple):
     signature: Signature
     bound: BoundOp
     inputs: tuple[int, ...]
-    outputs: range
+    outputs: Sequence[int]
 
 
 def _value_of(constant: Constant) -> Tensor:
