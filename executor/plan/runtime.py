@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from graphdsl.checker.inference import Inference, Instance
 from graphdsl.checker.node_types import infer_node
@@ -23,6 +26,7 @@ from graphdsl.executor.scheduling.deadlines import Lifetime, check_deadline
 from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.declaration import Effect, bind_attrs
+from graphdsl.ops_defs.folding import folding_kernel
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import FunctionRef, Node, Site
 from graphdsl.ops_defs.mistakes import Fault
@@ -34,6 +38,7 @@ from graphdsl.ops_defs.types import TensorType
 # Calls that fan out or recurse can run for ever with no loop. A node that may make this many looks
 # at the deadline first; others do not pay for that.
 _MANY_CALLS = 1000
+_FOLDED_ENTRIES = 1 << 21  # in all the larger constants that a session's functions work out
 
 
 class Plan(NamedTuple):
@@ -57,6 +62,7 @@ class Runtime:
         self._routines: dict[str, Routine] = {}
         self._call_counts: dict[str, int] = {}  # the most that one call of a function leads to
         self._bound: dict[Wired, BoundOp] = {}
+        self._room_for_folds = _FOLDED_ENTRIES
         self._lock = threading.RLock()
 
     def plan(self, fetches: Sequence[str], feeds: Sequence[str] = ()) -> Plan:
@@ -128,7 +134,26 @@ class Runtime:
         except Exception:
             return None
         values = [each.value for each in types]
-        return None if not values or any(value is None for value in values) else values
+        if values and all(value is not None for value in values):
+            return values
+        return self._fold_larger(signature, inputs, types) if site.function else None
+
+    def _fold_larger(
+        self, signature: Signature, inputs: Sequence[Tensor], types: Sequence[TensorType]
+    ) -> list[Tensor] | None:
+        """A function is called many times, so a matrix of weights or the like is worth room."""
+        dims = [each.shape.known_dims for each in types if not each.dtype.numpy.hasobject]
+        if not types or len(dims) < len(types) or None in dims:
+            return None
+        if (entries := sum(math.prod(each or ()) for each in dims)) > self._room_for_folds:
+            return None
+        self._room_for_folds -= entries
+        try:
+            with np.errstate(all="ignore"):
+                run = folding_kernel(signature.op, signature.attrs)
+                return list(signature.outputs.flattened(run(*signature.inputs.grouped(inputs))))
+        except Exception:
+            return None
 
     def _bind(self, wired: Wired) -> BoundOp:
         """A node has one kernel for all plans, so what the kernel keeps between steps is shared."""
