@@ -13,7 +13,7 @@ from graphdsl.building.scope import Scope
 from graphdsl.data import sources
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.tfds.features import Feature, Leaf, Path, Repeated
-from graphdsl.groups.lists import ListsOps
+from graphdsl.groups.loops import LoopOps
 from graphdsl.groups.parsing import ParsingOps
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import BOOL, FLOAT32, INT32, INT64, STRING, UINT8, DType, as_dtype
@@ -153,19 +153,12 @@ class Decoder:
             splits = nest.flatten(stored)[0].nested_row_splits
             return RaggedOperand.nested(self._leaves(leaf, flat, name, 1), splits)
         ops, first = self._ops, nest.flatten(stored)[0]
-        count = ops.size(first)
-
-        def decode_next(at: Any, done: Any) -> tuple[Any, Any]:
-            own = nest.map_leaves(lambda each: each[at], stored)
-            return at + 1, done.set(at, self._leaf(leaf, own, name))
 
         def decode_all() -> Any:
-            count = ops.shape(first)[0]
-            room = ListsOps(ops.scope).reserve(leaf.dtype, count, list(leaf.dims))
-            return ops.while_loop(lambda at, _: at < count, decode_next, [0, room])[1].stack()
+            return LoopOps(ops.scope).map_fn(lambda own: self._leaf(leaf, own, name), stored)
 
         nothing = np.zeros(_sizes((0, *leaf.dims), 0), leaf.dtype.numpy)
-        values = ops.cond(count > 0, decode_all, lambda: ops.constant(nothing))
+        values = ops.cond(ops.size(first) > 0, decode_all, lambda: ops.constant(nothing))
         return ops.ensure_shape(values, [first.shape.dims[0], *leaf.dims])
 
     def _leaf(self, leaf: Leaf, stored: Any, name: str) -> Any:

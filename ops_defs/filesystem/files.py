@@ -23,6 +23,7 @@ from graphdsl.ops_defs.filesystem.names import join as join
 from graphdsl.ops_defs.filesystem.stores import Stat as Stat
 
 _NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EINVAL)
+_REQUESTS_AT_ONCE = 16
 
 
 class File(io.RawIOBase):
@@ -64,6 +65,33 @@ class File(io.RawIOBase):
                 pieces.append(piece)
                 start += len(piece)
             return b"".join(pieces)
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]], target: memoryview) -> int:
+        """Puts what `read_range` gives for each start and count end to end, and says how much.
+
+        It stops at a range that is cut short. A remote file's ranges are fetched several at a time.
+        """
+        filled = 0
+        with reaching(self._path):
+            if isinstance(self._inner, remote.RemoteFile):
+                from concurrent.futures import ThreadPoolExecutor
+
+                with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+                    pieces = list(pool.map(lambda each: self.read_range(*each), ranges))
+                for piece, (_, count) in zip(pieces, ranges, strict=True):
+                    target[filled : (filled := filled + len(piece))] = piece
+                    if len(piece) < count:
+                        break
+                return filled
+            with self._seeking:
+                position = self._inner.tell()
+                for start, count in ranges:
+                    self._inner.seek(start)
+                    filled += (found := self._inner.readinto(target[filled : filled + count]))
+                    if found < count:
+                        break
+                self._inner.seek(position)
+        return filled
 
     def _read_at(self, start: int, count: int) -> bytes:
         if hasattr(os, "pread"):

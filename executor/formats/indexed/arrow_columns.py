@@ -203,7 +203,9 @@ def _tensor_of(array: Any, leaf: Leaf, fill: Tensor | None) -> Tensor:
     if pa.types.is_decimal(array.type):  # Arrow's own cast to a float is not the nearest one
         array = array.cast(pa.large_string())
     kind = pa.large_binary() if leaf.dtype is STRING else pa.from_numpy_dtype(leaf.dtype.numpy)
-    array = array if array.type == kind else array.cast(kind)
+    is_narrow = leaf.dtype is STRING and array.type in (pa.string(), pa.binary())
+    if array.null_count or not (is_narrow or array.type == kind):
+        array, is_narrow = array.cast(kind), False
     if array.null_count:
         fill = tensors.zeros((), leaf.dtype) if fill is None else fill
         value = fill.item() if isinstance(fill, Strings) else fill[()]
@@ -213,7 +215,10 @@ def _tensor_of(array: Any, leaf: Leaf, fill: Tensor | None) -> Tensor:
     if not len(array):
         return Strings.of([])
     _, offsets, data = array.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+    stored = np.frombuffer(
+        offsets, np.int32 if is_narrow else np.int64, array.offset + len(array) + 1
+    )
+    bounds = stored[array.offset :].astype(np.int64, copy=False)
     return Strings.from_offsets(np.frombuffer(data or b"", np.uint8), bounds)
 
 

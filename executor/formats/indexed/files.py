@@ -8,10 +8,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TypeAlias
 
+import numpy as np
+
 from graphdsl.executor.blocks.columns import Block
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.filesystem.files import display_path
-from graphdsl.ops_defs.strings import Offsets
+from graphdsl.ops_defs.filesystem.files import File, display_path
+from graphdsl.ops_defs.strings import Buffer, Offsets
 
 
 class BadRowError(errors.InvalidArgumentError):
@@ -63,6 +65,12 @@ class IndexedFile(ABC):
 
     def miscounted(self, stated: object, found: object) -> errors.DataLossError:
         return miscounted(self.name, f"{stated} {self.unit}s", found)
+
+
+def bytes_at(file: File, starts: Offsets, ends: Offsets) -> Buffer:
+    """These ranges end to end, as far as the file has them."""
+    data, counts = np.empty((ends - starts).sum(), np.uint8), (ends - starts).tolist()
+    return data[: file.read_ranges(list(zip(starts.tolist(), counts, strict=True)), data.data)]
 
 
 def miscounted(file: str, stated: str, found: object) -> errors.DataLossError:

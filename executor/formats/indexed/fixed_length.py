@@ -8,7 +8,7 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import BLOCK_BYTES
-from graphdsl.executor.formats.indexed.files import IndexedFile
+from graphdsl.executor.formats.indexed.files import IndexedFile, bytes_at
 from graphdsl.ops_defs.filesystem.files import open_file
 from graphdsl.ops_defs.strings import Offsets, Strings
 
@@ -25,16 +25,14 @@ class FixedLengthFile(IndexedFile):
 
     def read(self, start: int, stop: int) -> Block:
         count = min(stop, self._count, start + max(1, BLOCK_BYTES // self._record)) - start
-        return self._block([self._bytes(start, count)], count) if count > 0 else EMPTY_BLOCK
+        return self._runs(np.array([start]), count) if count > 0 else EMPTY_BLOCK
 
     def gather(self, rows: Offsets) -> Block:
-        return self._block([self._bytes(row, 1) for row in rows.tolist()], len(rows))
+        return self._runs(rows, 1)
 
-    def _bytes(self, start: int, count: int) -> bytes:
-        return self._file.read_range(self._header + start * self._record, count * self._record)
-
-    def _block(self, pieces: list[bytes], count: int) -> Block:
-        data = np.frombuffer(b"".join(pieces), np.uint8)
+    def _runs(self, firsts: Offsets, length: int) -> Block:
+        starts, count = self._header + firsts * self._record, len(firsts) * length
+        data = bytes_at(self._file, starts, starts + length * self._record)
         if len(data) != count * self._record:
             raise self.miscounted(self._count, "fewer")
         return Block.of_rows([Strings.from_offsets(data, np.arange(count + 1) * self._record)])

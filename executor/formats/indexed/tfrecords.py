@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
+from array import array
 from functools import cached_property
 
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
-from graphdsl.executor.formats.indexed.files import IndexedFile
+from graphdsl.executor.formats.indexed.files import IndexedFile, bytes_at
 from graphdsl.executor.formats.tfrecord.reader import CHECKSUM_BYTES, HEADER_BYTES, RecordReader
 from graphdsl.executor.native import record_framing
-from graphdsl.executor.provenance.stamps import for_each_file
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem import files
@@ -73,12 +73,10 @@ class TFRecordFile(IndexedFile):
     def gather(self, rows: Offsets) -> Block:
         if self._stated is not None:
             super().expect_count(self._stated)
-        offsets, read_range = self._offsets, self._file.read_range
+        offsets = self._offsets
         firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)  # of runs of neighbours
         starts, ends = offsets[rows[firsts]], offsets[rows[np.append(firsts[1:], 0) - 1] + 1]
-        ranges = list(zip(starts.tolist(), (ends - starts).tolist(), strict=True))
-        pieces = for_each_file(lambda each: read_range(*each), ranges, [self.path])
-        data = np.frombuffer(b"".join(pieces), np.uint8)
+        data = bytes_at(self._file, starts, ends)
         spans = np.empty((2, len(rows)), np.int64)
         count, end, _ = record_framing.frame(data, 0, spans[0], spans[1])
         if count < len(rows) or end < len(data):
@@ -105,25 +103,28 @@ class TFRecordFile(IndexedFile):
 
     def _walk(self, last: int | None) -> Offsets:
         """The offsets from the first record's up to that of `last`, or of the end."""
-        ends, count, at, length = [np.zeros(1, np.int64)], 0, 0, 0
+        offsets, at, length = array("q", [0]), 0, 0
         size = self._file.seek(0, os.SEEK_END) if last != 0 else 0
         is_remote = files.is_remote(self.path)
-        while at < size and (last is None or count < last):
+        while at < size and (last is None or len(offsets) <= last):
             check_deadline()
             local = HEADER_BYTES if length > _LONG_RECORD_BYTES else _LOCAL_CHUNK_BYTES
-            found = _ends_in(self._file.read_range(at, _REMOTE_CHUNK_BYTES if is_remote else local))
-            if not len(found := found[found <= size - at]):
-                raise self._fault_at(np.concatenate(ends), count)
-            ends.append(found + at)
-            count, at, length = count + len(found), at + int(found[-1]), found[-1] // len(found)
-        return np.concatenate(ends)
+            chunk = self._file.read_range(at, _REMOTE_CHUNK_BYTES if is_remote else local)
+            if len(chunk) > HEADER_BYTES and len(ends := _ends_in(chunk)):
+                offsets.frombytes((ends + at).tobytes())
+                length = int(ends[-1]) // len(ends)
+            else:  # a long record, or one whose data is damaged
+                length = _FRAME_BYTES + int.from_bytes(chunk[:8], "little")
+                if not record_framing.starts_with_header(chunk) or length > size - at:
+                    raise self._fault_at(np.array(offsets), len(offsets) - 1)
+                offsets.append(at + length)
+            at = offsets[-1]
+        return np.array(offsets)
 
 
 def _ends_in(chunk: bytes) -> Offsets:
-    """Where the frames that start in a chunk end, as far as their headers are sound."""
+    """Where the whole and sound frames at a chunk's start end."""
     spans = np.empty((2, len(chunk) // _FRAME_BYTES + 1), np.int64)
-    count, at, _ = record_framing.frame(np.frombuffer(chunk, np.uint8), 0, spans[0], spans[1])
+    count, _, _ = record_framing.frame(np.frombuffer(chunk, np.uint8), 0, spans[0], spans[1])
     ends: Offsets = spans[1, :count] + CHECKSUM_BYTES
-    if not record_framing.starts_with_header(header := chunk[at : at + HEADER_BYTES]):
-        return ends
-    return np.append(ends, at + _FRAME_BYTES + min(int.from_bytes(header[:8], "little"), 1 << 62))
+    return ends
