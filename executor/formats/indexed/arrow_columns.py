@@ -22,6 +22,13 @@ pc: Any = library("pyarrow.compute", "Parquet and Arrow tables", "pyarrow", "par
 
 _EXACT_DIGITS = 15  # that a float64 holds
 _UNNAMED_INDEX = "__index_level_"  # what pandas calls a data frame's row labels
+_OFFSET_TYPES = {
+    pa.StringArray: np.int32,
+    pa.BinaryArray: np.int32,
+    pa.LargeStringArray: np.int64,
+    pa.LargeBinaryArray: np.int64,
+}
+_NO_ROWS: Offsets = np.empty(0, np.int64)
 _VARYING_LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType)
 
 
@@ -144,12 +151,14 @@ def blank_column(leaf: Leaf, count: int) -> Column:
     if rank < 2:
         return Repeated(tensors.zeros([0] * rank + inner, leaf.dtype), count)
     splits = [np.zeros(count + 1, np.int64), *[np.zeros(1, np.int64)] * (rank - 1)]
-    return Values(tensors.zeros([0, *inner], leaf.dtype), splits, splits[1][:0]).column()
+    return Values(tensors.zeros([0, *inner], leaf.dtype), splits, _NO_ROWS).column()
 
 
 def values_of(array: Any, leaf: Leaf, fill: Fill) -> Values:
     """`array` is the top-level column that holds the leaf."""
-    names, splits, nulls = list(leaf.path[1:]), list[Offsets](), [np.empty(0, np.int64)]
+    if (plain_values := _without_a_copy(array, leaf)) is not None:
+        return Values(plain_values, (), _NO_ROWS)
+    names, splits, nulls = list(leaf.path[1:]), list[Offsets](), [_NO_ROWS]
 
     def note_nulls() -> None:
         places = np.flatnonzero(array.is_null().to_numpy(zero_copy_only=False))
@@ -180,6 +189,28 @@ def values_of(array: Any, leaf: Leaf, fill: Fill) -> Values:
     return Values(flat, splits[:rank], np.concatenate(nulls))
 
 
+def _without_a_copy(array: Any, leaf: Leaf) -> Tensor | None:
+    """The values of a column of numbers or strings that has no nulls."""
+    if array.null_count or leaf.unit or not len(array):
+        return None
+    if isinstance(array, (pa.IntegerArray, pa.FloatingPointArray)):
+        return array.to_numpy()
+    if isinstance(array, pa.DictionaryArray) and leaf.dtype is STRING:
+        words = _without_a_copy(array.dictionary, leaf)
+        if not isinstance(words, Strings):
+            return None
+        places = array.indices.to_numpy().astype(np.intp)
+        return words.rearrange(lambda offsets: offsets.take(places))
+    return _strings_of(array) if type(array) in _OFFSET_TYPES else None
+
+
+def _strings_of(array: Any) -> Strings:
+    _, offsets, data = array.buffers()
+    stored = np.frombuffer(offsets, _OFFSET_TYPES[type(array)], array.offset + len(array) + 1)
+    bounds = stored[array.offset :].astype(np.int64, copy=False)
+    return Strings.from_offsets(np.frombuffer(data or b"", np.uint8), bounds)
+
+
 def _lengths(lists: Any) -> Offsets:
     if pa.types.is_null(lists.type):
         return np.zeros(len(lists), np.int64)
@@ -203,23 +234,14 @@ def _tensor_of(array: Any, leaf: Leaf, fill: Tensor | None) -> Tensor:
     if pa.types.is_decimal(array.type):  # Arrow's own cast to a float is not the nearest one
         array = array.cast(pa.large_string())
     kind = pa.large_binary() if leaf.dtype is STRING else pa.from_numpy_dtype(leaf.dtype.numpy)
-    is_narrow = leaf.dtype is STRING and array.type in (pa.string(), pa.binary())
-    if array.null_count or not (is_narrow or array.type == kind):
-        array, is_narrow = array.cast(kind), False
+    array = array if array.type == kind else array.cast(kind)
     if array.null_count:
         fill = tensors.zeros((), leaf.dtype) if fill is None else fill
         value = fill.item() if isinstance(fill, Strings) else fill[()]
         array = array.fill_null(pa.scalar(value, kind))
     if leaf.dtype is not STRING:
         return array.to_numpy(zero_copy_only=False)
-    if not len(array):
-        return Strings.of([])
-    _, offsets, data = array.buffers()
-    stored = np.frombuffer(
-        offsets, np.int32 if is_narrow else np.int64, array.offset + len(array) + 1
-    )
-    bounds = stored[array.offset :].astype(np.int64, copy=False)
-    return Strings.from_offsets(np.frombuffer(data or b"", np.uint8), bounds)
+    return _strings_of(array) if len(array) else Strings.of([])
 
 
 def null_error(leaf: Leaf, row: int, fix: str) -> str:

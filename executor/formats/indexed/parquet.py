@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
-from graphdsl.executor.formats.common.reader import BLOCK_BYTES
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
 from graphdsl.executor.formats.indexed.arrow_columns import (
     Fill,
@@ -35,8 +34,10 @@ from graphdsl.ops_defs.strings import Offsets
 
 pq: Any = library("pyarrow.parquet", "Parquet", "pyarrow", "parquet")
 
-_MOST_ROWS = 1 << 15  # that are decoded at once
+_MOST_ROWS = 1 << 16  # that are decoded at once
+_DECODED_BYTES = 1 << 23
 _BUFFER_BYTES = 1 << 20  # of one column
+_LENGTH_BYTES = 4  # what a string outside a dictionary takes at least
 _KEPT_BYTES = 1 << 26  # of decoded rows, in memory
 
 
@@ -68,12 +69,8 @@ class Footer:
         if not (head := file.read_range(0, HEAD_BYTES)).startswith(PARQUET_START):
             raise errors.DataLossError(f"{self.name}: {explain_start(head, 'Parquet')}")
         with self.reading():
-            self.file = pq.ParquetFile(
-                pa.PythonFile(_Ranges(file), "r") if self.is_remote else pa.OSFile(path),
-                buffer_size=_BUFFER_BYTES,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
+            self._source = pa.PythonFile(_Ranges(file), "r") if self.is_remote else pa.OSFile(path)
+            self.file = pq.ParquetFile(self._source)
             groups = map(self.file.metadata.row_group, range(self.file.num_row_groups))
             self.splits = splits_of([group.num_rows for group in groups])
             self.leaves = leaves_of(self.file.schema_arrow)
@@ -86,21 +83,44 @@ class Footer:
             raise errors.UnimplementedError(
                 f"{self.name}: pyarrow cannot read it ({error}); leave that column out with select"
             ) from None
-        except (pa.ArrowException, OSError, UnicodeError) as error:
+        except (pa.ArrowException, OSError, UnicodeError, IndexError) as error:
             raise errors.DataLossError(
                 f"{self.name}: the Parquet file is cut or damaged ({str(error).strip()}); "
                 "copy it again"
             ) from None
 
+    @cached_property
+    def _reader(self) -> Any:
+        """Strings that are few and repeated stay in their dictionary, and are never copied out."""
+        first = self.file.metadata.row_group(0)
+        chunks = map(first.column, range(first.num_columns))
+        top_level = {leaf.name for leaf in self.leaves if len(leaf.path) == 1 and not leaf.dims}
+        repeated = [
+            each.path_in_schema
+            for each in chunks
+            if each.physical_type == "BYTE_ARRAY"
+            and each.path_in_schema in top_level
+            and each.has_dictionary_page
+            and each.total_uncompressed_size < _LENGTH_BYTES * each.num_values
+        ]
+        return pq.ParquetFile(
+            self._source,
+            metadata=self.file.metadata,
+            read_dictionary=repeated,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+
     def batches(self, group: int, leaves: Sequence[Leaf]) -> Iterator[Any]:
         """Record batches of one row group, with the columns that hold these leaves."""
         stored = self.file.metadata.row_group(group)
-        fitting = BLOCK_BYTES * stored.num_rows // max(1, stored.total_byte_size)
+        fitting = _DECODED_BYTES * stored.num_rows // max(1, stored.total_byte_size)
         rows = 1 << min(_MOST_ROWS, max(1, fitting)).bit_length() - 1  # which batches divide
         own = {leaf.path for leaf in self.leaves}
         # A list has levels of its own in the file, so only a path through structs names a column.
         names = [x.name if not x.dims and x.path in own else x.path[0] for x in leaves]
-        found: Iterator[Any] = self.file.iter_batches(
+        found: Iterator[Any] = self._reader.iter_batches(
             rows, [group], list(dict.fromkeys(names)), use_threads=not self.is_remote
         )
         return found

@@ -171,7 +171,6 @@ def expect_present(paths: Sequence[bytes]) -> None:
 
 def _shard_lengths(split: Mapping[str, Any]) -> list[int]:
     lengths = [int(each) for each in split.get("shardLengths", ())]
-    stated = int(camel_case(split.get("statistics", {})).get("numExamples", sum(lengths)))
-    if min(lengths, default=0) < 0 or stated != sum(lengths):
-        raise ValueError(f"{split['name']} has {stated} examples, but its shards {sum(lengths)}")
+    if min(lengths, default=0) < 0:
+        raise ValueError(f"a shard of {split['name']} has {min(lengths)} examples")
     return lengths

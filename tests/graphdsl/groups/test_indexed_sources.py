@@ -85,6 +85,17 @@ def test_each_kind_of_column(ops, column, spec, expected):
     assert [listed(row["z"]) for row in ops.data.from_tensor_slices(sliced)] == expected[::-1]
 
 
+@pytest.mark.parametrize("words", [["a", "bc", ""], ["a", None]])
+def test_strings_that_repeat_are_read_from_their_dictionary(ops, words, monkeypatch):
+    write_parquet("k", {"word": words * 200 + ["new"]}, row_group_size=150)
+    expected = [b"-" if each is None else each.encode() for each in words * 200 + ["new"]]
+    rows = ops.data.from_parquet("k", defaults={"word": "-"}).map(lambda row: row["word"])
+    assert list(rows) == expected
+    monkeypatch.setattr(parquet, "_KEPT_BYTES", 0)
+    rows = ops.data.from_parquet("k", defaults={"word": "-"}).map(lambda row: row["word"])
+    assert dict(rows.enumerate().global_shuffle()) == dict(enumerate(expected))
+
+
 def test_a_null_is_nan_a_default_or_an_error_in_its_row(ops):
     pairs = pa.array([[1, 2], [None, 3], [4, 5]], pa.list_(pa.int64(), 2))
     columns = {"f": [1.0, None, 2.0], "s": [{"n": 1}, None, {"n": 3}], "pair": pairs}
