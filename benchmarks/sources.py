@@ -40,7 +40,7 @@ def _write_parquet(path: Path, scale: float) -> None:
 
     random = np.random.default_rng(0)
     words = pyarrow.array([b"word-%d" % n for n in range(5000)])
-    makers = {
+    makers: dict[str, Callable[[], Any]] = {
         "i": lambda: random.integers(0, 10**6, _GROUP_ROWS),
         "f": lambda: random.random(_GROUP_ROWS),
         "s": lambda: words.take(random.integers(0, len(words), _GROUP_ROWS)),

@@ -27,12 +27,12 @@ def permuted(indices: NDArray[Any], key: Key, last: int, bits: int, rounds: int)
     if bits <= _LEAST_BITS:  # nearly all results would be out of range, so walking takes too long
         return _table(key, last, rounds)[indices.astype(np.uint16)]
     cipher = _Simon(key, (bits + 1) // 2, rounds)
-    values = cipher(indices.astype(np.uint64))
+    values = cipher(indices.astype(np.uint32 if bits <= 32 else np.uint64))
     outside = np.flatnonzero(values > last)
     while len(outside):
         values[outside] = cipher(values[outside])
         outside = outside[values[outside] > last]
-    return values
+    return values.astype(np.uint64, copy=False)
 
 
 @lru_cache(16)

@@ -21,12 +21,11 @@ from graphdsl.executor.pipeline.stages import Cursor, Index, Stage
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.executor.tuning import Tuning, portion
 from graphdsl.ops_defs import errors
-from graphdsl.ops_defs.families.datasets.global_shuffles import no_index
+from graphdsl.ops_defs.families.datasets.global_shuffles import BEFORE_IT, no_index
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.strings import Offsets
 
-_BEFORE_IT = "call global_shuffle before it"
 _OTHER_FORMAT = "write the data as uncompressed TFRecords, ArrayRecord or Parquet"
 
 
@@ -44,7 +43,7 @@ def index_of(stage: Stage) -> Index:
     """An error blames the last stage that has none."""
     try:
         if stage.make_index is None:
-            raise no_index(stage.site.node.op, _BEFORE_IT if stage.sources else _OTHER_FORMAT)
+            raise no_index(stage.site.node.op, BEFORE_IT if stage.sources else _OTHER_FORMAT)
         return stage.make_index()
     except errors.OpError as error:
         raise error.at(stage.site.name, stage.site.node.source) from None

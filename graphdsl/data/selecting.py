@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
 from graphdsl.data.base import DatasetBase, all_or_nothing, whole_number
+from graphdsl.data.indexable import expect_index
 from graphdsl.data.sharding.shares import expect_no_share, share_of
 from graphdsl.data.sharding.wishes import Split
 from graphdsl.executor.tuning import Tuning
@@ -101,6 +102,7 @@ class Selecting(DatasetBase):
         It reads them by index, which each stage before it must keep: a `map` or a `batch` does,
         and a `filter` does not. A seed gives tf.data's order.
         """
+        expect_index(self)
         generator = self._add("DummySeedGenerator", []).output
         return self._then(
             "GlobalShuffleDataset",

@@ -148,5 +148,7 @@ class IndexedSources(DataBuilders, Group):
         paths = [shards.paths[file] for file, _, _ in shards.spans]
         spans = np.array([(shards.lengths[x], *ends) for x, *ends in shards.spans], np.int64)
         listed = sources.slices(Dataset, ops, (paths, spans)).shuffle(len(paths), seed)
-        records: Dataset = listed.interleave(read_shard, _TFDS_CYCLE, _TFDS_BLOCK)
+        records: Dataset = listed.interleave(
+            read_shard, _TFDS_CYCLE, _TFDS_BLOCK, name="shuffle_files"
+        )
         return records.assert_cardinality(int((spans[:, 2] - spans[:, 1]).sum()))

@@ -12,6 +12,8 @@ from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape
 from graphdsl.ops_defs.traits import PassesOn, Shuffles
 from graphdsl.ops_defs.types import TensorType
 
+BEFORE_IT = "call global_shuffle before it"
+
 _WORDS = Type(allowed=(INT32, UINT32, INT64, UINT64))
 _MOST_ROUNDS = 1 << 10
 

@@ -11,7 +11,7 @@ from graphdsl.executor.formats.indexed.tfrecords import TFRecordFile
 from graphdsl.executor.pipeline import orders
 from tests.indexed_files import write_array_records, write_parquet
 from tests.records import example, write_records
-from tests.support import assert_resumes, elements, evaluate, fails, outcomes, plain
+from tests.support import assert_resumes, elements, evaluate, fails, findings, outcomes, plain
 
 WORDS = [b"%02d" % n for n in range(11)]
 
@@ -151,6 +151,18 @@ def gzipped(ops):
 def test_a_refusal_names_the_stage(ops, make, blamed):
     with fails("FAILED_PRECONDITION", f"test_global_shuffles.py.*{blamed}"):
         list(make(ops).global_shuffle())
+
+
+def test_a_stage_that_surely_has_no_index_is_refused_on_that_line(ops):
+    odd = ops.data.range(9).filter(lambda n: n % 2 > 0, name="odd")
+    with fails("FAILED_PRECONDITION", "odd: .*FilterDataset"):
+        ops.data.zip(ops.data.range(3), odd.batch(2)).global_shuffle()
+
+
+def test_a_split_after_it_is_reported_as_a_leak(ops):
+    shuffled = records(ops).global_shuffle(1)
+    shuffled.take(5), shuffled.skip(5)
+    assert [code for code, _ in findings(ops.graph)] == ["GD502"]
 
 
 def test_an_endless_dataset_is_refused(ops):
