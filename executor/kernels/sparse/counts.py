@@ -34,9 +34,10 @@ def _counted(
     dense_dims([height, size], "the result's shape")
     expect_room(height * size * weights.itemsize)
     bins = np.zeros(height * size, weights.dtype)
-    has_all = not len(values) or (values.min() >= 0 and values.max() < size)
-    kept = slice(None) if has_all else (values >= 0) & (values < size)
-    places = rows[kept] * size + values[kept]
+    unsigned = values.view(f"u{values.itemsize}")  # in which a negative number is too large
+    kept = slice(None) if unsigned.max(initial=0) < size else (values >= 0) & (values < size)
+    places = rows[kept] * size
+    places += values[kept]
     if is_binary:
         bins[places] = 1
     else:
