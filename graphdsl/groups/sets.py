@@ -21,25 +21,29 @@ class SetsOps(SetsBuilders, Group):
     The other sizes of two operands must be equal. A result is sparse, and its sets are sorted.
     """
 
-    def _parts(self, sets: Any) -> list[Operand[Any]]:
+    def _parts(self, sets: Any, beside: object = None) -> list[Operand[Any]]:
         ops = self._inner
         if isinstance(sets, RaggedOperand | RaggedValue):
             sets = ops.ragged.to_sparse(sets)
         if isinstance(sets, SparseOperand | SparseValue):
             return list(ops.sparse._parts(sets))
-        return [self.scope.builder.operand(self.scope, sets)]
+        dtype = None
+        if isinstance(sets, list) and isinstance(beside, Operand | SparseOperand | RaggedOperand):
+            dtype = beside.dtype
+        return [self.scope.builder.operand(self.scope, sets, dtype)]
 
     def _combined(
         self, a: Feature, b: Feature, operation: str, validates: bool
     ) -> SparseOperand[Any]:
         with self.scope.builder.transaction():
-            first, second = self._parts(a), self._parts(b)
+            first, second = self._parts(a, beside=b), self._parts(b, beside=a)
             if len(first) > len(second):  # no op takes the sparse one first
                 first, second, operation = second, first, _MIRRORED.get(operation, operation)
             kinds = ["Dense" if len(each) == 1 else "Sparse" for each in (first, second)]
             attrs = {"set_operation": operation, "validate_indices": validates}
             node = self._add(f"{kinds[0]}To{kinds[1]}SetOperation", first + second, attrs)
-            return SparseOperand(*node.outputs)
+            indices, values, shape = node.outputs
+            return SparseOperand(indices, values, shape)
 
     def union(self, a: Feature, b: Feature, validate_indices: bool = True) -> SparseOperand[Any]:
         """The values that are in either set."""

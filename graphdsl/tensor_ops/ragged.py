@@ -15,7 +15,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeLike, as_shape
 from graphdsl.tensor_ops.crosses import Feature, hash_attrs, matrices, parts_of
 from graphdsl.tensor_ops.sparse import SparseOps
-from graphdsl.tensor_ops.sparse_math import Count, bin_inputs
+from graphdsl.tensor_ops.sparse_math import Count, aligned, bin_inputs
 from graphdsl.values.ragged import RaggedOperand, RaggedValue
 from graphdsl.values.ragged.joining import along, concatenated, of_one_rank
 from graphdsl.values.ragged.operands import as_sparse, padded
@@ -240,7 +240,7 @@ class RaggedOps(RaggedBuilders, DenseGroup):
             ragged = [each for each in found if isinstance(each, RaggedOperand)]
             sparse = parts_of([each for each in found if isinstance(each, SparseOperand)])
             dense = [each for each in found if isinstance(each, Operand)]
-            letters = {RaggedOperand: "R", SparseOperand: "S"}
+            letters: dict[type, str] = {RaggedOperand: "R", SparseOperand: "S"}
             order = "".join(letters.get(type(each), "D") for each in found)
             values, splits = self._add(
                 "RaggedCross",
@@ -280,8 +280,12 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         with self.scope.builder.transaction():
             ops, ragged = self._inner, self._ragged(values)
             ragged.shape.with_rank(2, "values")
-            shares = None if weights is None else self._ragged(weights).flat_values
             splits, numbers = ops.cast(ragged.row_splits, INT64), ragged.flat_values
+            shares = None
+            if weights is not None:
+                given = self._ragged(weights)
+                own = ops.cast(given.row_splits, INT64)
+                shares = aligned(ops, given.flat_values, own, splits, "row splits")
             bins = bin_inputs(ops, numbers, shares, minlength, maxlength)
             return self.ragged_bincount(splits, numbers, *bins, binary_output=binary_output)
 

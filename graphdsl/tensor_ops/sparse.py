@@ -166,9 +166,10 @@ class SparseOps(SparseMathOps):
         """
         with self.scope.builder.transaction():
             sep = "_X_" if separator is None else separator
-            return SparseOperand(
-                *self._add("SparseCrossV2", [*self._features(inputs), sep], {}).outputs
-            )
+            indices, values, shape = self._add(
+                "SparseCrossV2", [*self._features(inputs), sep], {}
+            ).outputs
+            return SparseOperand(indices, values, shape)
 
     def cross_hashed(
         self, inputs: Sequence[Feature], num_buckets: int = 0, hash_key: int | None = None
@@ -176,4 +177,5 @@ class SparseOps(SparseMathOps):
         """Like `cross`, but hashes each combination, into `num_buckets` unless that is 0."""
         with self.scope.builder.transaction():
             attrs = {**hash_attrs(num_buckets, hash_key), "out_type": INT64, "internal_type": INT64}
-            return SparseOperand(*self._add("SparseCross", self._features(inputs), attrs).outputs)
+            indices, values, shape = self._add("SparseCross", self._features(inputs), attrs).outputs
+            return SparseOperand(indices, values, shape)

@@ -22,6 +22,15 @@ Dense: TypeAlias = "Operand[Any] | NumberLike"
 Count: TypeAlias = "Operand[Any] | int | None"
 
 
+def aligned(
+    ops: DenseOps, weights: Operand[Any], own: Operand[Any], wanted: Operand[Any], what: str
+) -> Operand[Any]:
+    """The weights, which fail unless their indices or row splits are those of the values."""
+    message: list[Any] = [f"weights must have the {what} of values,", wanted, "but have", own]
+    check = ops.assert_that(ops.math.reduce_all(ops.math.equal(own, wanted)), message)
+    return ops.with_control_dependencies([check]).identity(weights)
+
+
 def bin_inputs(
     ops: DenseOps, values: Operand[Any], weights: Operand[Any] | None, least: Count, most: Count
 ) -> tuple[Operand[Any], Operand[Any]]:
@@ -58,7 +67,7 @@ class SparseMathOps(SparseBuilders, DenseGroup):
         return SparseOperand(indices, values, sparse.dense_shape, sparse.shape)
 
     @overload
-    def add(
+    def add(  # type: ignore[overload-overlap]
         self, a: SparseLike[AnyT], b: SparseLike[AnyT], threshold: float = 0
     ) -> SparseOperand[AnyT]: ...
     @overload
@@ -156,6 +165,9 @@ class SparseMathOps(SparseBuilders, DenseGroup):
         """
         with self.scope.builder.transaction():
             indices, numbers, shape = self._parts(values)
-            shares = None if weights is None else self._sparse(weights).values
+            shares = None
+            if weights is not None:
+                own, shares, _ = self._parts(weights)
+                shares = aligned(self._inner, shares, own, indices, "indices")
             bins = bin_inputs(self._inner, numbers, shares, minlength, maxlength)
             return self.sparse_bincount(indices, numbers, shape, *bins, binary_output=binary_output)

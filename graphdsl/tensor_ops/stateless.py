@@ -164,5 +164,7 @@ class StatelessOps(RandomBuilders, DenseGroup):
         """A new seed for one integer, such as an element's index. It has the integer's dtype."""
         with self.scope.builder.transaction():
             number, inner = self._typed(data), StatelessOps(self._inner.scope)
+            if not number.dtype.is_integer:
+                raise InvalidArgumentError(f"data must be an integer, but is {number.dtype}")
             first = inner.stateless_uniform([], seed, None, None, number.dtype, alg=alg)
             return self._ops.stack([first, number])

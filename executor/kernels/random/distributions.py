@@ -34,7 +34,7 @@ def sizes_in(shape: Array) -> list[int]:
 def count_in(sizes: list[int]) -> Positions:
     """The count of a kernel's one run."""
     if (count := math.prod(sizes)) >> 52:  # or the samples that it reserves overflow
-        raise MemoryError
+        raise MemoryError(f"cannot hold {count} random numbers")
     return np.array([count], np.int64)
 
 

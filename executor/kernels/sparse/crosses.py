@@ -66,13 +66,13 @@ def expect_matrices(
 
 def crossed(features: Sequence[Feature], combine: Combine) -> tuple[Tensor, Offsets]:
     """The values of all combinations, and their splits. The last feature varies fastest."""
-    lengths = np.array([each.lengths for each in features] or [[]], np.int64)
+    lengths = np.array([each.lengths for each in features] or [np.zeros(0, np.int64)], np.int64)
     if (lengths == 1).all():
         return combine(features, [slice(lengths.shape[1])] * len(features)), np.arange(
             lengths.shape[1] + 1
         )
     if (total := lengths.prod(0, np.float64).sum()) > _MOST_CROSSES:
-        raise MemoryError
+        raise MemoryError(f"cannot hold {total:.0f} crosses")
     expect_room(int(total) * 8)
     splits = splits_of(counts := lengths.prod(0))
     rows, rest = row_ids(counts), counted_from(0, splits)

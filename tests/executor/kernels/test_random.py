@@ -145,6 +145,11 @@ def test_keys_and_orders(ops):
     assert plain(evaluate(ops.random.stateless_shuffle([0, 1, 2, 3, 4], [1, 2]))) == [0, 2, 1, 4, 3]
 
 
+def test_only_integers_fold_into_a_seed(ops):
+    with fails("INVALID_ARGUMENT", "must be an integer"):
+        ops.random.fold_in([1, 2], 1.5)
+
+
 def test_a_generator_carries_into_the_high_word(ops):
     state = ops.variable(np.int64([-256, 4, 7]))
     read = ops.random.rng_read_and_skip(state.handle, 1, np.uint64(2))

@@ -81,7 +81,7 @@ def test_segments(end, total):
 
 
 def test_sets(ops):
-    a, b = [[3, 1, 3], [2, 2, 2]], ops.ragged.constant([[1, 9], [4]])
+    a, b = [[3, 1, 3], [2, 2, 2]], ops.ragged.constant([[1, 9], [4]], gd.int64)
     assert dense(ops, ops.sets.union(a, b)) == [[1, 3, 9], [2, 4, 0]]
     assert dense(ops, ops.sets.intersection(b, b)) == [[1, 9], [4, 0]]
     assert dense(ops, ops.sets.difference(b, a)) == [[9], [4]]
@@ -99,6 +99,14 @@ def test_counts_and_filling(ops):
     assert dense(ops, counted) == [[0, 1, 0, 1, 0], [0] * 5]
     filled, was_empty = ops.ragged.fill_empty_rows(ids, 7)
     assert (rows(ops, filled), dense(ops, was_empty)) == ([[1, 1, 3], [7, 0, 0]], [False, True])
+
+
+def test_weights_must_lie_where_the_values_do(ops):
+    ids, weights = (ops.ragged.constant(x) for x in ([[1], [2, 3]], [[1.0, 2.0], [3.0]]))
+    with fails("INVALID_ARGUMENT", "row splits of values"):
+        evaluate(ops.ragged.bincount(ids, weights))
+    with fails("INVALID_ARGUMENT", "indices of values"):
+        evaluate(ops.sparse.bincount(ids.to_sparse(), weights.to_sparse()))
 
 
 ONE = [np.int64([[0, 1]]), np.int64([4]), np.int64([1, 2])]
