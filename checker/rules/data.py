@@ -155,9 +155,26 @@ READ_DIFFERENTLY = Mistake(
 AVOIDABLE_FAULT = Mistake(
     "GD848",
     "avoidable-fault",
-    """Data has one of the errors GD830 to GD846, but the run may not fail (found by `--data`).
+    """Data has one of the errors from GD830 on, but the run may not fail (found by `--data`).
 
     A `filter`, `take`, `skip`, `shard` or branch may keep the data from the node, or
     `ignore_errors` drops it in silence. The message names the error, whose page gives the fix.""",
+    severity=Severity.WARNING,
+)
+UNFIT_BYTES = Mistake(
+    "GD849",
+    "unfit-bytes",
+    """Raw bytes do not fit the dtype or the shape that they are decoded to (found by `--data`).
+
+    Give `decode_raw` the dtype that the array was written in, and `reshape` its shape. numpy writes
+    `float64` and `int64` unless it is told otherwise.""",
+)
+REGROUPED_BYTES = Mistake(
+    "GD850",
+    "regrouped-bytes",
+    """A batch of raw bytes is reshaped to other rows than one for each record (found by `--data`).
+
+    The first size is left open, so nothing fails, but the rows no longer match their labels. Give
+    `decode_raw` the dtype that the arrays were written in, and `reshape` their shape.""",
     severity=Severity.WARNING,
 )

@@ -35,7 +35,7 @@ class Failure(NamedTuple):
 
     @property
     def place(self) -> str:
-        file, _, start, _ = self.portion.span
+        file, _, start, *_ = self.portion.span
         return f"{display_path(file.path)}: {label_of(file, start + self.error.index)}"
 
     def problem(self, mistake: Mistake) -> Problem:

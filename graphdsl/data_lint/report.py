@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import attrs
@@ -18,6 +19,7 @@ from graphdsl.data_lint.columns import check_columns
 from graphdsl.data_lint.features import check_features
 from graphdsl.data_lint.parsers import Trial, portions_of
 from graphdsl.data_lint.patterns import check_searches
+from graphdsl.data_lint.raw_bytes import check_raw_bytes, layouts_of
 from graphdsl.data_lint.sampling import Sampler
 from graphdsl.data_lint.sources import Sources, lfs_pointer
 from graphdsl.data_lint.stages import Step
@@ -54,13 +56,14 @@ class DataReport(NamedTuple):
 def check_data(graph: Graph, report: Report, fetches: Sequence[str] | None = None) -> DataReport:
     """`report` is the checker's: a node that it found broken is left alone. It never raises."""
     try:
-        return _check(graph, {each.node for each in report.errors}, fetches)
+        return _check(graph, report, fetches)
     except Exception as error:
         message = f"{type(error).__name__}: {error}"
         return DataReport([Diagnostic(mistakes.NOT_CHECKED, Site(Node("--data", "")), message)])
 
 
-def _check(whole: Graph, broken: Collection[str], fetches: Sequence[str] | None) -> DataReport:
+def _check(whole: Graph, report: Report, fetches: Sequence[str] | None) -> DataReport:
+    broken = {each.node for each in report.errors}
     graph = whole if fetches is None else _needed(whole, fetches)
     wiring, assets = Wiring(graph), _assets(whole)
     traced = trace(wiring, dict(_fed(wiring, whole, assets)), with_uncalled=fetches is None)
@@ -72,10 +75,17 @@ def _check(whole: Graph, broken: Collection[str], fetches: Sequence[str] | None)
     for reader, its_files in _by_reader(traced).items():
         if reader.site.name not in broken:
             found += sources.check(reader, its_files)
+    layouts = cache(lambda: layouts_of(report.typed))
     for step, records in _by_parser(traced):
         if step.wired.site.name not in broken:
             portions = portions_of(records, sampler.samples)
-            found += _check_parser(step, Trial(step.wired, portions, exposure.at(step.wired)))
+            trial = Trial(step.wired, portions, exposure.at(step.wired))
+            if step.op == "DecodeRaw":
+                found += check_raw_bytes(
+                    trial, step.given["out_type"], layouts()[step.wired.site.name]
+                )
+            else:
+                found += _check_parser(step, trial)
     named = {file.path for file in traced.files}
     unread = {n: path for n, path in assets.items() if path not in named and not fetches}
     found += _check_assets(graph, unread, sampler)

@@ -76,7 +76,7 @@ class Trace:
     Attributes:
         files: each file that a node reads.
         tables: the node that makes the table which an initialiser fills.
-        parses: each parser that is given records, once for each way in which it is reached.
+        parses: each parser or `DecodeRaw` that is given records, once for each way in which it is reached.
         unnamed: the readers whose file names come only when the graph runs.
         written: the paths that the graph writes, with None for any that is unknown.
     """
@@ -288,7 +288,7 @@ class _Tracer:
             Span(File(reader, path, types if are_known else None, lengths.get(path)), reach)
             for path, reach in paths_in(names)
         ]
-        for file, reach, _, _ in spans:
+        for file, reach, *_ in spans:
             self._trace.files[file] = max(reach, self._trace.files.get(file, reach))
         return Records(tuple(spans)) if spans else None
 
@@ -336,9 +336,31 @@ class _Tracer:
             records = any_of(any_element(step.source.elements))
         else:
             records = step.given.get("serialized", step.given.get("records"))
-        if isinstance(records, Records):
+        if not isinstance(records, Records) or any(each.feature for each in records.spans):
+            return ()
+        self._trace.parses.append((step, records))
+        return _dense_features(step, records)
+
+    def _decoded(self, step: Step) -> Values:
+        if isinstance(records := step.given["bytes"], Records):
             self._trace.parses.append((step, records))
         return ()
+
+
+def _dense_features(step: Step, records: Records) -> Values:
+    """An Example parser's outputs, as far as they are dense strings."""
+    assert step.wired.signature is not None
+    outputs, given = step.wired.signature.outputs, step.given.get("dense_keys")
+    if not isinstance(place := outputs.places.get("dense_values"), slice) or given is None:
+        return ()
+    # The keys are an attr, a vector, or a scalar each.
+    keys = given.items() if isinstance(given, Strings) else given
+    found: list[Value] = [None] * len(outputs.dtypes)
+    for index, key in zip(range(len(found))[place], keys, strict=False):
+        if outputs.dtypes[index] is STRING and isinstance(key, (bytes, Strings)):
+            name = key if isinstance(key, bytes) else key.item()
+            found[index] = Records(tuple(each._replace(feature=name) for each in records.spans))
+    return found
 
 
 def _is_ref(value: Value) -> bool:
@@ -363,6 +385,7 @@ _SINKS = _by_op(
         both_forms("ReaderRead", "ReaderReadUpTo"): _Tracer._reader_read,
         _DATA_WRITERS: _Tracer._written,
         (*RECORD_RANKS, *_PARSE_DATASETS, "DecodeCSV"): _Tracer._parsed,
+        ("DecodeRaw",): _Tracer._decoded,
     }
 )
 _HANDLERS = _SINKS | _by_op(

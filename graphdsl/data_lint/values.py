@@ -40,12 +40,13 @@ class File(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The records of a file from `start` to `stop`."""
+    """The records of a file from `start` to `stop`, or the strings of one `feature` in them."""
 
     file: File
     reach: Reach
     start: int = 0
     stop: int | None = None
+    feature: bytes | None = None
 
 
 @attrs.frozen
