@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from graphdsl.checker.pipelines import BATCHES, CACHES, UNCHANGING, Pipelines, source_of
+from graphdsl.checker.pipelines import CACHES, MAPS, UNCHANGING, Pipelines, source_of
 from graphdsl.checker.typed_graph import TypedNode
 from graphdsl.ops_defs import traits
 from graphdsl.ops_defs.catalog import declared_ops, names_with
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.families.datasets.shuffles import WHOLE_DATASET
 from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.types import TensorType
 
 BUFFERING = tuple(
     name
@@ -41,7 +43,18 @@ def bound_of(pipelines: Pipelines, dataset: DatasetType | None) -> Bound | None:
         bounds.append(Bound(dataset.cardinality, dataset.origin))
     elif (window := pipelines.window_of(dataset)) and (size := window.scalar("size")):
         bounds.append(Bound(size, window.site))
+    elif dataset is not None and not dataset.is_either and pipelines.maker(dataset) is None:
+        bounds += _group_size(pipelines, dataset)
     return min(bounds, key=lambda each: each.most, default=None)
+
+
+def _group_size(pipelines: Pipelines, group: DatasetType) -> Iterator[Bound]:
+    """The size of the windows that `group_by_window` gives its function, if it is a constant."""
+    for node in pipelines.typed.nodes("GroupByWindowDataset"):
+        for callee in pipelines.typed.callees(node) if node.site == group.origin else ():
+            is_sizing = callee.function_name == node.attrs["window_size_func"].name
+            if is_sizing and (size := callee.results[0].value) is not None:
+                yield Bound(size.item(), node.site)
 
 
 class Buffer(NamedTuple):
@@ -82,27 +95,32 @@ def buffer_of(pipelines: Pipelines, node: TypedNode) -> Buffer | None:
         length = bound.most
     if length is None or length < 0:
         return None
-    maker, elements, rows = _maker_of_elements(pipelines, source), source, 1
-    # A batch that may be short does not show its size in its type.
-    if maker and maker.op in BATCHES and (size := maker.scalar("batch_size")):
-        unbatched = source_of(maker)
-        known = bound_of(pipelines, unbatched)
-        elements, rows = unbatched or source, min(size, known.most) if known else size
-    sizes = [
-        None if each.shape.size is None or each.dtype.numpy.kind == "O"
-        else each.shape.size * each.dtype.numpy.itemsize
-        for each in elements.elements
-    ]  # fmt: skip
+    made = [each for each in pipelines.line(source) if each.op not in UNCHANGING]
+    rows = _batch_size(pipelines, next((each for each in made if each.op not in MAPS), None))
+    sizes = [_bytes_of(each, rows) for each in source.elements]
     return Buffer(
         min(length, bound.most) if bound else length,
-        rows * sum(filter(None, sizes)),
+        sum(filter(None, sizes)),
         None not in sizes,
-        maker.site if maker else source.origin,
+        made[0].site if made else source.origin,
     )
 
 
-def _maker_of_elements(pipelines: Pipelines, dataset: DatasetType) -> TypedNode | None:
-    return next((node for node in pipelines.line(dataset) if node.op not in UNCHANGING), None)
+def _batch_size(pipelines: Pipelines, node: TypedNode | None) -> int | None:
+    if node is None or not (size := node.scalar("batch_size")):
+        return None
+    bound = bound_of(pipelines, source_of(node))
+    return int(min(size, bound.most) if bound else size)
+
+
+def _bytes_of(found: TensorType, rows: int | None) -> int | None:
+    """`rows` stands for an unknown first size, which a batch that may be short has."""
+    shape = found.shape
+    if shape.rank and shape[0] is None:
+        shape = shape[1:].prepend(rows)
+    if shape.size is None or found.dtype.numpy.kind == "O":
+        return None
+    return shape.size * found.dtype.numpy.itemsize
 
 
 def show_bytes(count: int) -> str:

@@ -11,7 +11,7 @@ from graphdsl.checker.pipelines import MAPS, REPEATS, Pipelines, reshuffles, sou
 from graphdsl.checker.rules import rule
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.ops_defs import traits
-from graphdsl.ops_defs.catalog import names_with
+from graphdsl.ops_defs.catalog import names_with, ops_with
 from graphdsl.ops_defs.families.datasets.handles import INFINITE, UNCOUNTED, DatasetType
 from graphdsl.ops_defs.mistakes import Mistake, Severity
 from graphdsl.ops_defs.types import Types
@@ -22,10 +22,10 @@ MISALIGNED_ZIP = Mistake(
     """One side of a `zip` is shuffled or loses elements, so it is paired with the wrong partners.
 
     Zip first, then shuffle, filter or ignore errors. `list_files` shuffles unless `shuffle=False`.
-    Even one shuffle that both sides read gives each its own order. Sides count as meant to line up
-    if they share a stage or have one length, or if each has a single component and no length is
-    known. A counter, a repeated constant, two filters, and a dataset paired with a shuffled copy of
-    itself are left alone.""",
+    Even one shuffle or random map that both sides read draws anew for each. Sides count as meant to
+    line up if they share a stage or have one length, or if each has a single component and a length
+    is unknown. A counter, a repeated constant, two filters, and a dataset paired with a shuffled
+    copy of itself are left alone.""",
     severity=Severity.WARNING,
 )
 
@@ -89,13 +89,13 @@ def _is_matched(node: TypedNode, other: _Side) -> bool:
     return any(each.op in _SHUFFLES and _order(each) == _order(node) for each in other.stages)
 
 
-def _are_copies(one: _Side, other: _Side) -> bool:
+def _are_copies(one: _Side, other: _Side, culprit: TypedNode) -> bool:
     """Whether both are the same data in the same form, as for mixup or for negative pairs."""
     steps = [[n for n in side.line if n.op not in _NEUTRAL] for side in (one, other)]
     if one.elements != other.elements or [n.op for n in steps[0]] != [n.op for n in steps[1]]:
         return False
-    if any(reshuffles(node) and node in other.stages for node in one.stages):
-        return steps[0] == steps[1]
+    if culprit in other.stages:  # then two maps after it take different things from an element
+        return [n for n in steps[0] if n.op in MAPS] == [n for n in steps[1] if n.op in MAPS]
     return one.line[-1] == other.line[-1] or len(one.elements) > 1
 
 
@@ -110,11 +110,20 @@ def _should_line_up(one: _Side, other: _Side) -> bool:
     return len(one.elements) == len(other.elements) == 1 and not is_repeated
 
 
-def _culprit(one: _Side, other: _Side) -> TypedNode | None:
+def _draws(typed: TypedGraph, node: TypedNode) -> bool:
+    functions = typed.graph.functions_of([node.site.node]) if typed.callees(node) else ()
+    return any(each.op in ops_with(traits.Draws) for f in functions for each in f.nodes)
+
+
+def _culprit(typed: TypedGraph, one: _Side, other: _Side) -> TypedNode | None:
+    shared = set(other.stages)
     for node in one.stages:
+        # Each side runs a stage that they share, and gets numbers of its own there.
+        if node in shared and _draws(typed, node) and not _are_copies(one, other, node):
+            return node
         if _upsets(node) and not _is_matched(node, other):
             source = source_of(node)
-            if node.op in _SHUFFLES and (_are_copies(one, other) or _is_single(source)):
+            if node.op in _SHUFFLES and (_are_copies(one, other, node) or _is_single(source)):
                 continue
             return node if _should_line_up(one, other) else None
     return None
@@ -128,6 +137,9 @@ def _finding(zipped: TypedNode, place: int, culprit: TypedNode, other: _Side) ->
     if culprit.op in _SHUFFLES:
         does, fix = "is shuffled", "zip first and shuffle the pairs; list_files takes shuffle=False"
         note = "gives each side its own order" if culprit in other.stages else "shuffles one side"
+    elif culprit in other.stages:
+        does, fix = "draws random numbers", "make both sides in one map, without a zip"
+        note = "runs once for each side"
     elif culprit.has_input("other_arguments"):
         does, fix, note = "is filtered", "zip first and filter the pairs", "drops from one side"
     else:
@@ -145,7 +157,7 @@ def _finding(zipped: TypedNode, place: int, culprit: TypedNode, other: _Side) ->
 @rule
 def misaligned_zips(typed: TypedGraph) -> Iterator[Diagnostic]:
     zips = list(typed.nodes("ZipDataset"))
-    if not zips or not any(typed.nodes(*_SHUFFLES, *_FILTERS)):
+    if not zips or not any(typed.nodes(*_SHUFFLES, *_FILTERS, *names_with(traits.Draws))):
         return
     pipelines = Pipelines(typed)
     for zipped in zips:
@@ -155,6 +167,6 @@ def misaligned_zips(typed: TypedGraph) -> Iterator[Diagnostic]:
             if isinstance(each.handle, DatasetType) and (last := pipelines.maker(each))
         }
         for place, other in permutations(sides, 2):
-            if culprit := _culprit(sides[place], sides[other]):
+            if culprit := _culprit(typed, sides[place], sides[other]):
                 yield _finding(zipped, place, culprit, sides[other])
                 break

@@ -76,7 +76,7 @@ class Trace:
     Attributes:
         files: each file that a node reads.
         tables: the node that makes the table which an initialiser fills.
-        parses: each parser or `DecodeRaw` that is given records, once for each way in which it is reached.
+        parses: each parser or `DecodeRaw` that is given records, once for each way to it.
         unnamed: the readers whose file names come only when the graph runs.
         written: the paths that the graph writes, with None for any that is unknown.
     """

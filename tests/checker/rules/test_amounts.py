@@ -20,6 +20,11 @@ def odd(n):
         pytest.param(lambda d, n: d.filter(odd).take(4).map(abs).batch(n, True), 4, id="taken"),
         pytest.param(lambda d, n: d.filter(odd).repeat(9).take(30).batch(n, True), 30, id="steps"),
         pytest.param(lambda d, n: d.window(4).flat_map(lambda w: w.batch(n, True)), 4, id="inner"),
+        pytest.param(
+            lambda d, n: d.group_by_window(lambda x: x % 2, lambda _, w: w.batch(n, True), 4),
+            4,
+            id="group",
+        ),
     ],
 )
 def test_a_group_one_larger_than_the_data_drops_everything(build, most):
@@ -42,6 +47,7 @@ def test_an_empty_source_is_not_the_fault_of_its_batch(ops):
         pytest.param(lambda d: d.shuffle(10**9), "100,000 elements in 400 GB", id="whole"),
         pytest.param(lambda d: d.cache(), "100,000 elements in 400 GB", id="cache"),
         pytest.param(lambda d: d.batch(100).prefetch(500), "500 elements in 200 GB", id="batches"),
+        pytest.param(lambda d: d.batch(100).map(abs).prefetch(300), "120 GB", id="mapped-batches"),
         pytest.param(lambda d: d.shuffle(1000), None, id="small"),
         pytest.param(lambda d: d.take(9).shuffle(10**9), None, id="short"),
         pytest.param(lambda d: d.cache("file").prefetch(), None, id="on-disk"),

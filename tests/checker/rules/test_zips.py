@@ -18,6 +18,11 @@ def fails_at_three(ops):
         pytest.param(lambda o, a, b: (a.shuffle(20, 1), b.shuffle(20, 1)), True, id="one-seed"),
         pytest.param(lambda o, a, b: (s := a.shuffle(20, 1), s.map(abs)), False, id="shared"),
         pytest.param(lambda o, a, b: (s := a.shuffle(20, 1, False), s.map(abs)), True, id="fixed"),
+        pytest.param(
+            lambda o, a, b: (s := a.map(lambda _: o.random.uniform([])), s.map(abs)),
+            False,
+            id="shared-draw",
+        ),
         pytest.param(lambda o, a, b: (a.filter(lambda n: n != 3), b), False, id="filtered"),
         pytest.param(
             lambda o, a, b: (s := a.filter(lambda n: n != 3), s.map(abs)), True, id="shared-filter"

@@ -231,3 +231,29 @@ def test_a_function_with_too_few_parameters_is_told_what_it_is_given(ops):
         "INVALID_ARGUMENT", r"given the arguments \(int64\[\], int64\[\]\), but takes \(n\)"
     ):
         ops.data.range(3).enumerate().map(lambda n: n)
+
+
+def test_a_length_beyond_the_last_bucket_is_named(ops):
+    buckets = rows(ops).bucket_by_sequence_length(
+        ops.size, [3], [2, 2], pad_to_bucket_boundary=True
+    )
+    with pytest.raises(gd.errors.InvalidArgumentError, match=r"boundary in \[3\].*\[3\]"):
+        list(buckets)
+
+
+@pytest.mark.parametrize("method", ["filter", "take_while"])
+def test_a_predicate_on_a_batch_is_refused(ops, method):
+    with pytest.raises(gd.errors.InvalidArgumentError, match=f"scalar.*{method} before you batch"):
+        getattr(ops.data.range(9).batch(2), method)(lambda numbers: numbers > 3)
+
+
+@pytest.mark.parametrize(
+    ("build", "advice"),
+    [
+        (lambda d: d.map(lambda n: n + n / 2), "cast the integers that it is combined with"),
+        (lambda d: d.group_by_window(lambda n: n / 2, lambda _, w: w, 2), "bucketize"),
+    ],
+)
+def test_no_advice_drops_the_fractions_of_a_float(ops, build, advice):
+    with pytest.raises(gd.errors.InvalidArgumentError, match=advice):
+        build(ops.data.range(9))
