@@ -90,12 +90,23 @@ def go_to_epoch(dataset: Stage, epoch: int) -> None:
     drawing = {each for stage in stages for routine in stage.routines for each in routine.draws}
     for source in dataset.draws:
         source.epoch = epoch if source in drawing else 0
-    read_again = {each for stage in dataset.upstream() for each in _read_again_by(stage)}
+    read_again = _all_read_again(dataset)
     uncached = {each for stage in stages for each in _own_epochs(stage)}
     for each in epochs_of(dataset):
         reached = epoch if each in uncached else 0
         each.generator.epoch = reached * (_PASSES_PER_EPOCH if each in read_again else 1)
         each.deal = reached * _PASSES_PER_EPOCH
+
+
+def next_epoch(dataset: Stage) -> int | None:
+    """The epoch after the one under way, as `go_to_epoch` counts. None if no stage tells."""
+    read_again = _all_read_again(dataset)
+    counts = [(each.generator.epoch, each in read_again) for each in epochs_of(dataset)]
+    return max((n // _PASSES_PER_EPOCH + 1 if again else n for n, again in counts), default=None)
+
+
+def _all_read_again(dataset: Stage) -> set[object]:
+    return {each for stage in dataset.upstream() for each in _read_again_by(stage)}
 
 
 def _uncached(dataset: Stage) -> Iterator[Stage]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from graphdsl.checker.report import name_of
@@ -23,7 +23,6 @@ from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.fingerprints import first_fingerprint
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.nest import Packer
-from graphdsl.ops_defs.tensors import Tensor
 
 STATE_VERSION = 2
 
@@ -34,17 +33,10 @@ class Elements(Pass):
     After an error it can go on, and threads may share it.
     """
 
-    def __init__(
-        self,
-        stage: Stage,
-        graph: Graph,
-        tensor: str,
-        pack: Packer | None = None,
-        feeds: Mapping[str, Tensor] | None = None,
-    ) -> None:
-        self._recipe = Recipe(stage, graph, tensor, feeds or {})
-        self._ledger = self._recipe.open_ledger(is_complete=False)
-        super().__init__(stage, partial(_as_python, pack))
+    def __init__(self, recipe: Recipe, pack: Packer | None = None) -> None:
+        self._recipe = recipe
+        self._ledger = recipe.open_ledger(is_complete=False)
+        super().__init__(recipe.stage, partial(_as_python, pack))
 
     def get_state(self) -> dict[str, Any]:
         """The position and the epoch, as data that `json` can store. It restores in any process.
@@ -69,11 +61,30 @@ class Elements(Pass):
         check_version(state, STATE_VERSION, "get_state")
         if "pipeline" not in state:
             raise errors.InvalidArgumentError(f"wanted what get_state gave, found {state!r:.80}")
-        self._expect_own_pipeline(state)
+        if (recipe := self._recipe_of(state)) is None:
+            raise errors.InvalidArgumentError(
+                "the state is from another pipeline; build the dataset as it was when it was "
+                "saved, with the same paths, tables, sizes, seeds and shard"
+            )
         if state.get("checksum") != checksum_of(state):
             raise errors.DataLossError(
                 "the state does not match its checksum, so it is damaged; use an earlier one"
             )
+        before = self._recipe, self._stage, self._ledger
+        if recipe is not self._recipe:
+            self._recipe, self._stage = recipe, recipe.stage
+            self._ledger = recipe.open_ledger(is_complete=False)
+        try:
+            self._restore(state)
+        except errors.OpError:
+            self._recipe, self._stage, self._ledger = before
+            raise
+
+    def _recipe_of(self, state: Mapping[str, Any]) -> Recipe | None:
+        """The pipeline in which the state is a position."""
+        return self._recipe if is_state_of(self._recipe, state) else None
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
         try:
             if state["version"] > 1:
                 self._expect_own_callbacks(state["callbacks"])
@@ -85,18 +96,6 @@ class Elements(Pass):
         except Exception as error:
             raise errors.DataLossError(f"the state is damaged ({error!r:.100})") from None
 
-    def _expect_own_pipeline(self, state: Mapping[str, Any]) -> None:
-        recipe = self._recipe
-        if state["version"] == 1:
-            own = first_fingerprint(recipe.graph, recipe.tensor)
-        else:
-            own = recipe.pipeline.digest
-        if state["pipeline"] != own:
-            raise errors.InvalidArgumentError(
-                "the state is from another pipeline; build the dataset as it was when it was "
-                "saved, with the same paths, tables, sizes, seeds and shard"
-            )
-
     def _expect_own_callbacks(self, saved: Mapping[str, str]) -> None:
         if PYTHON in saved and saved != self._callbacks:
             raise errors.InvalidArgumentError(
@@ -104,10 +103,16 @@ class Elements(Pass):
                 "resume with those as they were, or start an epoch with set_epoch"
             )
 
-    @cached_property
+    @property
     def _callbacks(self) -> dict[str, str]:
-        digest = self._recipe.callbacks(with_values=False)
+        digest = self._recipe.code_of_callbacks
         return {} if digest is None else {PYTHON: digest}
+
+
+def is_state_of(recipe: Recipe, state: Mapping[str, Any]) -> bool:
+    if state["version"] == 1:
+        return bool(state["pipeline"] == first_fingerprint(recipe.graph, recipe.tensor))
+    return bool(state["pipeline"] == recipe.pipeline.digest)
 
 
 def _as_python(pack: Callable[[Sequence[Any]], Any] | None, block: Block) -> Iterator[Any]:
@@ -167,4 +172,4 @@ def iterate(
     [stage] = make_stages(session, [name], feeds)
     given = {name_of(key): value for key, value in (feeds or {}).items()}
     values = session.compute_all(list(given), given) if given else ()  # as tensors
-    return Elements(stage, graph, name, feeds=dict(zip(given, values, strict=True)))
+    return Elements(Recipe(stage, graph, name, dict(zip(given, values, strict=True))))

@@ -37,7 +37,7 @@ class Recipe:
     ) -> None:
         self.graph = graph
         self.tensor = tensor
-        self._stage = stage
+        self.stage = stage
         self._feeds = feeds
         self._function = function
 
@@ -56,6 +56,10 @@ class Recipe:
         known = self.graph.callbacks
         found = [known[token] for token in self.pipeline.tokens if token in known]
         return callback_digest(found, with_values=with_values) if found else None
+
+    @cached_property
+    def code_of_callbacks(self) -> str | None:
+        return self.callbacks(with_values=False)
 
     def open_ledger(self, *, is_complete: bool) -> Ledger:
         """One for a pass that starts now."""
@@ -90,5 +94,5 @@ class Recipe:
 
     @cached_property
     def _sessions(self) -> list[Inputs]:
-        runtimes: set[Any] = {stage.attrs.get("runtime") for stage in self._stage.upstream()}
+        runtimes: set[Any] = {stage.attrs.get("runtime") for stage in self.stage.upstream()}
         return [Inputs.of(each.resources) for each in runtimes if each is not None]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
 from numbers import Integral
 from typing import Any, Self, TypeVar, cast
@@ -20,6 +20,7 @@ from graphdsl.executor.pipeline.explain import explain_stages, profile_pass
 from graphdsl.executor.pipeline.iteration import make_stages
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.profiling import Profile
+from graphdsl.executor.provenance.recipes import Recipe
 from graphdsl.executor.tuning import Tuning, default_tuning
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import VARIANT, TVariant
@@ -160,9 +161,17 @@ class DatasetBase(CompositeOperand):
     def __iter__(self) -> DatasetIterator:
         """The next epoch, as numpy values."""
         begin_epoch(self._stage())
-        flat = self if elements.is_dense(self.element_spec) else self._decoded()
         pack = elements.value_packer(self.element_spec)
-        return DatasetIterator(flat._stage(), self.graph, self.handle.name, pack)
+        return DatasetIterator(self._recipe(), pack, self._first_recipes)
+
+    def _recipe(self) -> Recipe:
+        flat = self if elements.is_dense(self.element_spec) else self._decoded()
+        return Recipe(flat._stage(), self.graph, self.handle.name, {})
+
+    def _first_recipes(self) -> Iterator[Recipe]:
+        from graphdsl.data.sharding.migration import as_first_split
+
+        return (each._recipe() for each in as_first_split(self))
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch, counted from 0, whatever passes came before."""

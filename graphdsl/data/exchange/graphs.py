@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from graphdsl.data.base import DatasetBase
@@ -18,17 +18,22 @@ from graphdsl.ops_defs.graph import INIT_OP, Graph
 from graphdsl.ops_defs.ir import Node, Site
 
 
-def standalone_graph(dataset: DatasetBase, purpose: str) -> Graph:
-    """The nodes that a dataset needs, with those that fill its tables."""
-    name = dataset.handle.name
-    initializers = initializers_for(dataset.graph, name)
-    graph = dataset.graph.pruned([name, *initializers])
+def with_initializers(graph: Graph, tensors: Sequence[str]) -> Graph:
+    """The nodes that some tensors need, with those that fill their tables."""
+    initializers = dict.fromkeys(each for name in tensors for each in initializers_for(graph, name))
+    own = graph.pruned([*tensors, *initializers])
+    if initializers:
+        own.add(Node(INIT_OP, "NoOp", tuple(f"^{each}" for each in initializers)))
+    return own
+
+
+def standalone_graph(dataset: DatasetBase, purpose: str, others: Sequence[str] = ()) -> Graph:
+    """What a dataset and some other tensors need, for use in another process."""
+    graph = with_initializers(dataset.graph, [dataset.handle.name, *others])
     for node in graph.all_nodes():
         if node.op.endswith("NonSerializableDataset"):
             problem = f"the dataset is marked non-serializable, so it cannot be {purpose}"
             raise errors.UnimplementedError(problem).at(node.name, node.source)
-    if initializers:
-        graph.add(Node(INIT_OP, "NoOp", tuple(f"^{each}" for each in initializers)))
     return graph
 
 

@@ -14,6 +14,7 @@ from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.data.sharding.kinds import DRAWS
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.session import Session
+from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.datasets.handles import UNCOUNTED, DatasetType
 from graphdsl.ops_defs.ir import Constant, Function, FunctionRef, Node, node_name
@@ -221,3 +222,9 @@ class Link:
 
     def constant(self, value: Any, dtype: DType[Any]) -> str:
         return self.shop.constant(value, dtype, self.node)
+
+
+def link_to(builder: Builder, name: str, tuning: Tuning) -> Link:
+    """For a tensor of the top level."""
+    top = builder.inference.top([builder.inference.wiring.top.edge(name).source])
+    return Link(Workshop(builder, builder.session(tuning), top), name)

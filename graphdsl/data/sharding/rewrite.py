@@ -4,7 +4,7 @@ The walk asks each dataset for a `Part`. Where a stage cannot pass that wish on,
 cut: every shard makes the same stream up to there, and keeps its own turns of it.
 
 A saved state of a share is compared with the nodes that this makes. So for a pipeline that is split
-rightly, only the attrs in `shares.UNCOMPARED` may ever change.
+rightly, only the attrs in `shares.UNCOMPARED` may change without a step in `migration`.
 """
 
 from __future__ import annotations
@@ -75,8 +75,7 @@ class Rewrite:
             # An element that fails in a map does not count, so the take must stay after that.
             if part.may_fail and any(each.op in kinds.MAPS for each in link.needs()):
                 return (yield from self._cut(link, part))
-            limited = part.but(is_exact=True, limit=min(part.limit, taken))
-            return (yield sources[0], part if taken < 0 else limited)
+            return (yield sources[0], part.taken(taken))
         if op == "ZipDataset":
             return (yield from self._zipped(link, part))
         before = _before(link, part) if op in kinds.SEPARABLE | kinds.EXPANDERS else part
@@ -158,15 +157,15 @@ class Rewrite:
         for source in link.inputs:
             own = range(start, start := start + sifting.width(source))
             wishes.append((source, frozenset(n - own.start for n in part.sifted if n in own)))
-        records = [source for source in link.inputs if _noise_in(source) is None]
+        records = [source for source in link.inputs if noise_in(source) is None]
         is_exact = part.is_exact or len(records) != 1
         for source, sifted in wishes:
-            if sifted and not is_exact and (noise := _noise_in(source)) is not None:
+            if sifted and not is_exact and (noise := noise_in(source)) is not None:
                 is_fresh = is_unseeded(noise) and changes_by_pass(noise)
                 is_exact = not is_fresh and not is_left_to_chance(records[0])
         parts: Inputs = {}
         for place, (source, sifted) in enumerate(wishes):
-            if is_exact or (noise := _noise_in(source)) is None:
+            if is_exact or (noise := noise_in(source)) is None:
                 parts[place] = yield source, part.but(is_exact=is_exact, sifted=sifted)
             else:
                 stream = self._own_noise(source) if is_unseeded(noise) else source.name
@@ -184,31 +183,30 @@ class Rewrite:
         return link.name
 
     def _cached(self, link: Link, part: Part) -> Steps:
-        """Each shard has a cache file of its own, whose name tells all that decides its content."""
         if (path := link.scalar("filename")) is None:
             return (yield from self._cut(link, part))
-        way = f"{'records' if self._split.by_record else 'turns'}-{part.turn}"
-        own = path and path + f".shard-{self._split.index}-of-{self._shards}.{way}".encode()
         agreed = self._wholes.seeds_agree
         self._wholes.seeds_agree = agreed and not path
         source = yield link.inputs[0], part.but(is_cached=True)
         self._wholes.seeds_agree = agreed
-        return link.copy({0: source, 1: link.constant(own, STRING)})
+        return link.copy({0: source, 1: self._own_path(link, path, part)})
+
+    def _own_path(self, cache: Link, path: bytes, part: Part) -> str:
+        """Each shard has a cache file of its own, whose name tells all that decides its content."""
+        way = f"{'records' if self._split.by_record else 'turns'}-{part.turn}"
+        own = path and path + f".shard-{self._split.index}-of-{self._shards}.{way}".encode()
+        return cache.constant(own, STRING)
 
     def _expanded(self, link: Link, part: Part, before: Part) -> Steps:
         """It splits the source if that has enough elements, and else what is made of them."""
         source, called = link.inputs[0], list(link.called())
         by_record = self._split.by_record and any(each.op in kinds.FILE_READERS for each in called)
-        known = _distinct_count(source)
+        known = distinct_count(source)
         has_enough = known is None or (known >= self._shards and not by_record)
         if has_enough or any(map(is_unrepeatable, called)):  # which only one shard may run
             wish = before.loose().but(is_opened=link.op in kinds.INTERLEAVES)
             return link.copy({0: (yield source, wish)}, **self._mark_again(link))
-        # Of an endless source, a shard for which each dataset is too short would never return.
-        if link.op not in kinds.INTERLEAVES or source.cardinality == INFINITE:
-            return (yield from self._cut(link, part))
-        inner = link.inside().result()
-        if inner.dataset is None or 0 <= inner.cardinality < self._shards:
+        if (inner := self._inner_to_split(link)) is None:
             return (yield from self._cut(link, part))
         agreed, self._wholes.draws_agree = self._wholes.draws_agree, False
         inputs = yield from self._wholes.inputs(link, Whole(in_order=False, with_values=True))
@@ -217,6 +215,14 @@ class Rewrite:
         )
         self._wholes.draws_agree = agreed
         return link.copy(inputs, f=function, **self._mark(link))
+
+    def _inner_to_split(self, link: Link) -> Link | None:
+        """The dataset that an interleave's function makes, if each shard can have some of it."""
+        # Of an endless source, a shard for which each dataset is too short would never return.
+        if link.op not in kinds.INTERLEAVES or link.inputs[0].cardinality == INFINITE:
+            return None
+        inner = link.inside().result()
+        return None if inner.dataset is None or 0 <= inner.cardinality < self._shards else inner
 
     def _mark_again(self, link: Link) -> dict[str, Any]:
         return self._mark(link) if SHARE in link.node.attrs else {}
@@ -246,7 +252,7 @@ class Rewrite:
         """Whether a directed interleave gives all their elements, however many each has."""
         selector, *sources = link.inputs
         may_stop = link.attr("stop_on_empty_dataset") and any(
-            source.cardinality != INFINITE or (_distinct_count(source) or ENDLESS) < self._shards
+            source.cardinality != INFINITE or (distinct_count(source) or ENDLESS) < self._shards
             for source in sources
         )
         return selector.cardinality == INFINITE and not may_stop
@@ -275,7 +281,7 @@ def _selects_by_group(link: Link, part: Part) -> bool:
     return drops and (part.is_filtered or not is_endless) and has_fixed_order(link)
 
 
-def _noise_in(link: Link) -> Link | None:
+def noise_in(link: Link) -> Link | None:
     """The random dataset that a dataset is, or is batches of."""
     while link.op in kinds.BATCHES:
         link = link.inputs[0]
@@ -290,7 +296,7 @@ def _chain(link: Link, also: frozenset[str] = frozenset()) -> list[Link]:
     return links
 
 
-def _distinct_count(link: Link) -> int | None:
+def distinct_count(link: Link) -> int | None:
     """How many elements there are to hand out, leaving repeats aside. None if that is not known."""
     links = _chain(link)
     counts = [each.cardinality for each in links]

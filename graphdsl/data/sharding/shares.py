@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from graphdsl.data.base import DatasetBase
 from graphdsl.data.sharding.agreement import refusal
-from graphdsl.data.sharding.copies import Link, Workshop
+from graphdsl.data.sharding.copies import Link, link_to
+from graphdsl.data.sharding.origins import Origin, origins_of
 from graphdsl.data.sharding.rewrite import Rewrite, first_shared
 from graphdsl.data.sharding.wishes import Part, Split, Whole
 from graphdsl.ops_defs.families.datasets.shares import SHARE
@@ -22,6 +23,7 @@ def share_of(dataset: DatasetT, split: Split) -> DatasetT:
         handle = dataset._ops.operand(Rewrite(split).grant(_link_to(dataset), Part()))
         share = type(dataset)(handle, dataset.element_spec)
     share._tuning = dataset._tuning
+    origins_of(share.graph)[handle.op.name] = Origin(dataset.handle.name, split)
     return share
 
 
@@ -54,6 +56,4 @@ def _already(count: int, index: int) -> str:
 
 def _link_to(dataset: DatasetBase) -> Link:
     dataset._expect_top_level()
-    name, builder = dataset.handle.name, dataset.scope.builder
-    top = builder.inference.top([builder.inference.wiring.top.edge(name).source])
-    return Link(Workshop(builder, builder.session(dataset._tuning), top), name)
+    return link_to(dataset.scope.builder, dataset.handle.name, dataset._tuning)

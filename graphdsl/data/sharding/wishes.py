@@ -64,6 +64,9 @@ class Part:
     def batched(self, size: int) -> Part:
         return self.but(turn=min(self.turn * size, ENDLESS), limit=min(self.limit * size, ENDLESS))
 
+    def taken(self, count: int) -> Part:
+        return self if count < 0 else self.but(is_exact=True, limit=min(self.limit, count))
+
     def loose(self) -> Part:
         """For the source of a stage that does not keep neighbours together."""
         return self.but(turn=1, is_exact=False, limit=ENDLESS, is_aligned=False, is_dealt=False)

@@ -14,6 +14,8 @@ REPEATABLE = "_graphdsl_repeatable"
 TAKES_SHARE = "_graphdsl_takes_share"
 # On an interleave that `Dataset.interleave` made: a cycle length of -1 is `DEFAULT_CYCLE_LENGTH`.
 WIDE_CYCLE = "_graphdsl_wide_cycle"
+# On a share as 0.1.0 split it, so that no state of it opens in the share of today.
+FIRST_SPLIT = "_graphdsl_first_split"
 
 # A pipeline's fingerprint leaves these out: older states lack them, or they differ by run.
 UNCOMPARED = (SHARE, SEEDS, DEALS, REPEATABLE, WIDE_CYCLE)
