@@ -42,7 +42,7 @@ build/tokenizers/%: | $(VENV)/.with-peer
 
 # The tests that feed PyTorch and JAX. They run apart, since the one forks and the other has threads.
 loaders: $(VENV)/.with-loaders
-	$(BIN)/python -m pytest -q tests/graphdsl/test_torch.py tests/graphdsl/data/exchange tests/test_examples.py -k torch
+	$(BIN)/python -m pytest -q tests/graphdsl/test_torch.py tests/graphdsl/data/exchange tests/stored tests/test_examples.py -k torch
 	$(BIN)/python -m pytest -q tests/graphdsl/test_torch.py -m slow
 	$(BIN)/python -m pytest -q tests/test_examples.py -k jax
 

@@ -169,9 +169,9 @@ class DatasetBase(CompositeOperand):
         return Recipe(flat._stage(), self.graph, self.handle.name, {})
 
     def _first_recipes(self) -> Iterator[Recipe]:
-        from graphdsl.data.sharding.migration import as_first_split
+        from graphdsl.data.sharding.migration import first_recipes
 
-        return (each._recipe() for each in as_first_split(self))
+        return first_recipes(self)
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch, counted from 0, whatever passes came before."""

@@ -7,6 +7,7 @@ used only if a state has its fingerprint, so the nodes that it makes must never 
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations, count, islice
 from typing import Any
 
@@ -22,8 +23,10 @@ from graphdsl.data.sharding.origins import Origin, origins_in
 from graphdsl.data.sharding.rewrite import Rewrite, distinct_count, noise_in
 from graphdsl.data.sharding.wishes import Inputs, Part, Split, Steps, Whole, Wish
 from graphdsl.dense_ops.ops import DenseOps
+from graphdsl.executor.provenance.recipes import Recipe
 from graphdsl.executor.tuning import default_tuning
 from graphdsl.ops_defs.dtypes import INT64
+from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.families.datasets.handles import INFINITE
 from graphdsl.ops_defs.families.datasets.maps import AUTOTUNE
 from graphdsl.ops_defs.families.datasets.shares import FIRST_SPLIT
@@ -34,28 +37,29 @@ _CYCLE_LENGTH = 8
 _MOST_GUESSES = 64
 
 
-def as_first_split(dataset: DatasetBase) -> Iterator[DatasetBase]:
+def first_recipes(dataset: DatasetBase) -> Iterator[Recipe]:
     """What 0.1.0 may have made of a dataset, if that is a share or is built on one.
 
     A shuffle before a cut now needs a seed. So any that has one may have had none, and each
-    choice of those gives another dataset.
+    choice of those gives another recipe.
     """
     name = dataset.handle.name
     if not (origins := origins_in(dataset.graph, name)):
         return
 
-    def rebuilt(guess: _Guess) -> DatasetBase:
+    def rebuilt(guess: _Guess) -> Recipe:
         graph = with_initializers(dataset.graph, [name, *(each.whole for each in origins.values())])
         for share, origin in origins.items():
             graph = _with_first_split(graph, share, origin, guess)
         first = type(dataset)(DenseOps(Scope(graph)).operand(name), dataset.element_spec)
         first._tuning = dataset._tuning
-        return first
+        return first._recipe()
 
-    yield rebuilt(as_written := _Guess())
-    seeded = range(as_written.seen)
-    choices = (each for size in seeded for each in combinations(seeded, size + 1))
-    yield from map(rebuilt, map(_Guess, islice(choices, _MOST_GUESSES)))
+    with suppress(OpError):  # a source that is newer than 0.1.0 may not bear that split
+        yield rebuilt(as_written := _Guess())
+        seeded = range(as_written.seen)
+        choices = (each for size in seeded for each in combinations(seeded, size + 1))
+        yield from map(rebuilt, map(_Guess, islice(choices, _MOST_GUESSES)))
 
 
 @attrs.define
