@@ -38,6 +38,10 @@ class FittedVocabulary(Table[Any, TInt64]):
         self.tokens = tokens
         self.counts = counts
 
+    def __len__(self) -> int:
+        """The number of ids, as a depth for `one_hot` or the size of an embedding."""
+        return len(self.tokens)
+
     def _find(self, keys: Operand[Any]) -> Operand[TInt64]:
         wanted = _key_dtype(keys.dtype)
         return super()._find(keys if keys.dtype is wanted else self._ops.cast(keys, wanted))

@@ -107,7 +107,7 @@ class FileSources(IndexedSources):
         files: Files,
         *,
         columns: Sequence[str] | None = None,
-        types: Mapping[str, DType[Any]] | None = None,
+        types: Mapping[str, DType[Any]] | DType[Any] | None = None,
         defaults: Mapping[str, Any] | None = None,
         select: Sequence[str] | None = None,
         delimiter: str | None = None,
@@ -128,7 +128,7 @@ class FileSources(IndexedSources):
 
         Args:
             columns: the names of all columns, for files with no header or in place of its names.
-            types: the dtypes of some columns, in place of what the sample tells.
+            types: the dtypes of some columns, or one for all, in place of what the sample tells.
             defaults: what empty cells of some columns become, in place of `b""` or NaN.
             select: the columns to read, in place of all.
             header: whether the first row holds names. With `columns`, it is by default a header
@@ -147,7 +147,8 @@ class FileSources(IndexedSources):
         found = _find(files, compression_type)
         options = CsvOptions(
             columns=columns,
-            types=types or {},
+            types={} if isinstance(types, DType) else types or {},
+            common_type=types if isinstance(types, DType) else None,
             defaults=defaults or {},
             select=select,
             delimiter=delimiter,

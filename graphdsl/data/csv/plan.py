@@ -24,10 +24,11 @@ _EMPTY_CELLS = {STRING: b"", INT32: None, INT64: None, FLOAT32: np.nan, FLOAT64:
 
 
 class CsvOptions(NamedTuple):
-    """The keywords of `from_csv`."""
+    """The keywords of `from_csv`. A dtype for all columns is `common_type`, and not in `types`."""
 
     columns: Sequence[str] | None
     types: Mapping[str, DType[Any]]
+    common_type: DType[Any] | None
     defaults: Mapping[str, Any]
     select: Sequence[str] | None
     delimiter: str | None
@@ -88,6 +89,8 @@ def _plan(files: Sequence[tuple[bytes, bytes]], options: CsvOptions) -> CsvPlan:
             "or pass na_value='-' if it is data"
         )
     places = _places(first, options)
+    if options.common_type is not None:
+        options = options._replace(types=dict.fromkeys(places, options.common_type))
     columns = _cells_by_name(samples, list(places), options)
     if options.decimal is None and delimiter == b";" and form.thousands != b",":
         texts = {name for name, dtype in options.types.items() if as_dtype(dtype) is STRING}
@@ -159,7 +162,8 @@ def _check_options(options: CsvOptions) -> None:
 
 def _stated_sample(options: CsvOptions) -> Sample:
     names = list(options.columns or options.types)
-    if not names or any(name not in options.types for name in options.select or names):
+    has_types = options.common_type or set(options.select or names) <= set(options.types)
+    if not names or not has_types:
         raise InvalidArgumentError(
             "the files cannot be sampled before the graph runs; "
             "pass types, with a dtype for each wanted column in the files' order"

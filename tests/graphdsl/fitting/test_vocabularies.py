@@ -17,7 +17,7 @@ def test_the_most_common_tokens_get_the_first_ids(ops, lines):
     vocabulary = gd.fit_vocabulary(lines.map(ops.strings.split), 5, reserved=[""])
     assert vocabulary.tokens == [b"", b"[UNK]", b"the", b"sat", b"dog"]
     assert vocabulary.counts == [0, 5, 3, 2, 2]
-    assert evaluate(vocabulary.size()) == 5
+    assert evaluate(vocabulary.size()) == len(vocabulary) == 5
     ids = lines.take(2).map(lambda line: vocabulary.lookup(ops.strings.split(line)))
     assert plain(list(pickle.loads(pickle.dumps(ids)))) == [[2, 1, 3], [2, 4, 3, 1]]
 

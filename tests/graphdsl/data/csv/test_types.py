@@ -138,3 +138,13 @@ def test_tensorflow_reads_a_clean_file_alike(ops, tmp_path, select):
     [ours], [theirs] = rows, TensorFlowSession(ops.graph).elements(rows)
     assert len(ours["id"]) == 6
     assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("is_sampled", [True, False])
+def test_one_dtype_serves_for_all_columns(ops, tmp_path, is_sampled):
+    path = str(saved(tmp_path, "a,b,c\n1,2.5,x\n"))
+    files = path if is_sampled else ops.strings.strip(ops.constant(path))
+    options = {"columns": ["a", "b", "c"], "header": True, "select": ["a", "b"]}
+    rows = ops.data.from_csv(files, types=gd.float32, **options)
+    assert [each.dtype for each in rows.element_spec.values()] == [gd.float32] * 2
+    assert plain(list(rows)) == [{"a": 1.0, "b": 2.5}]
