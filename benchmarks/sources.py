@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -123,12 +124,13 @@ def _seconds(side: Side, path: Path, clock: Callable[[], float]) -> float:
 
 
 def _ratio(race: Race, path: Path, clock: Callable[[], float]) -> float:
-    digests = [race.digest(side(path)) for side in (race.ours, *race.theirs)]
-    if not digests[0] or any(each != digests[0] for each in digests):
+    race.digest(islice(race.theirs[0](path), 1))  # so that no import is timed
+    rival = min(race.theirs, key=lambda side: _seconds(side, path, clock))
+    if not (digest := race.digest(race.ours(path))) or digest != race.digest(rival(path)):
         raise ValueError(f"the results differ from those of {race.rival}")
-    sides = race.ours, *race.theirs
-    rounds = [[_seconds(side, path, clock) for side in sides] for _ in range(_ROUNDS)]
-    return median(min(theirs) / ours for ours, *theirs in rounds)
+    return median(
+        _seconds(rival, path, clock) / _seconds(race.ours, path, clock) for _ in range(_ROUNDS)
+    )
 
 
 def _peak_of(side: Side, path: Path) -> float:
