@@ -21,7 +21,7 @@ from graphdsl.executor.blocks.columns import (
 )
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.datasets.maps import Map
-from graphdsl.executor.kernels.datasets.picked_batches import index_of_batches
+from graphdsl.executor.kernels.datasets.picked_batches import FixedBatches, index_of_batches
 from graphdsl.executor.kernels.datasets.sources import Indexed
 from graphdsl.executor.kernels.datasets.windows import Window
 from graphdsl.executor.pipeline.feeds import Feed
@@ -30,7 +30,6 @@ from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.executor.registry import Kernel, block_rule
-from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.access import check_index
 from graphdsl.ops_defs.families.datasets.batches import batch_count, check_batch_size
@@ -132,7 +131,7 @@ def parallel_batch_dataset(
 
 
 @attrs.define
-class MapAndBatch(Cursor):
+class MapAndBatch(FixedBatches):
     """Unlike in a batch of a map, each batch takes `size` elements even if some of them fail."""
 
     saved = ("mapped", "started", "spoilt")
@@ -141,12 +140,10 @@ class MapAndBatch(Cursor):
     size: int
     drops_remainder: bool
     block_size: int
-    started: Block = EMPTY_BLOCK  # the first elements of the next batch
-    spoilt: int = 0  # the elements that are left of a batch that failed
 
     def read(self, limit: int) -> Block:
-        self._drop_spoilt()
-        self._gather(self.size * max(1, min(limit, self.block_size // self.size)))
+        wanted = self.size * max(1, min(limit, self.block_size // self.size))
+        self.gather(self.mapped.read, self.size, wanted)
         block = self.started
         if (whole := block.count - block.count % self.size) > self.size:
             with suppress(errors.OpError):  # then the batches go one by one, up to the bad one
@@ -157,30 +154,6 @@ class MapAndBatch(Cursor):
         if not block.count or (block.count < self.size and self.drops_remainder):
             return EMPTY_BLOCK
         return stacked(block, block.count)
-
-    def _gather(self, wanted: int) -> None:
-        parts, count = [self.started], self.started.count
-        try:
-            while count < self.size and (block := self.mapped.read(wanted - count)):
-                parts.append(block)
-                count += block.count
-        except INTERRUPTIONS:
-            raise
-        except errors.OpError:
-            parts, self.spoilt = [], self.size - count - 1
-            raise
-        finally:
-            self.started = Block.join(parts)
-
-    def _drop_spoilt(self) -> None:
-        while self.spoilt:
-            try:
-                dropped = self.mapped.read(min(self.spoilt, self.block_size)).count
-            except INTERRUPTIONS:
-                raise
-            except errors.OpError:
-                dropped = 1
-            self.spoilt = self.spoilt - dropped if dropped else 0
 
 
 @dataset_kernel("MapAndBatchDataset")

@@ -1,4 +1,4 @@
-"""Reads batches by their indices."""
+"""Batches whose members are fixed by their places, as those that are read by index are."""
 
 from __future__ import annotations
 
@@ -21,7 +21,44 @@ from graphdsl.ops_defs.strings import Offsets
 
 
 @attrs.define
-class PickedBatches(Cursor):
+class FixedBatches(Cursor):
+    """Each batch takes its number of elements even if some of them fail."""
+
+    started: Block = attrs.field(default=EMPTY_BLOCK, init=False)  # of the next batches
+    spoilt: int = attrs.field(default=0, init=False)  # what is left of a batch that failed
+
+    def gather(self, read: Callable[[int], Block], size: int, wanted: int) -> None:
+        """Makes `started` hold from `size` to `wanted` elements, or fewer at the end."""
+        self._drop_spoilt(read)
+        parts, count = [self.started], self.started.count
+        try:
+            while count < size and (block := read(wanted - count)):
+                parts.append(block)
+                count += block.count
+        except INTERRUPTIONS:
+            raise
+        except errors.OpError:
+            parts, self.spoilt = [], size - count - 1
+            self.lose_batch()
+            raise
+        finally:
+            self.started = Block.join(parts)
+
+    def lose_batch(self) -> None:
+        """Called when one fails."""
+
+    def _drop_spoilt(self, read: Callable[[int], Block]) -> None:
+        while self.spoilt:
+            try:
+                self.spoilt -= read(self.spoilt).count or self.spoilt
+            except INTERRUPTIONS:
+                raise
+            except errors.OpError:
+                self.spoilt -= 1
+
+
+@attrs.define
+class PickedBatches(FixedBatches):
     """The short batch may come anywhere, and a bad element costs its whole batch and no other."""
 
     saved = ("source", "position", "started", "spoilt")
@@ -30,15 +67,14 @@ class PickedBatches(Cursor):
     sizes: Order
     join: Callable[[Block, int], Block]
     position: int = 0
-    started: Block = EMPTY_BLOCK  # the elements of the next batches
-    spoilt: int = 0  # the elements that are left of a batch that failed
 
     def read(self, limit: int) -> Block:
-        self._drop_spoilt()
         if not len(sizes := self.sizes(self.position, self.position + limit)):
             return EMPTY_BLOCK
         size, alike = int(sizes[0]), int((sizes != sizes[0]).argmax()) or len(sizes)
-        self._gather(size, size * max(1, min(alike, self.source.block_size // size)))
+        self.gather(
+            self.source.read, size, size * max(1, min(alike, self.source.block_size // size))
+        )
         if (whole := min(alike, self.started.count // size)) > 1:
             with suppress(errors.OpError):  # then the batches go one by one, up to the bad one
                 batches = self.join(self.started.between(0, whole * size), size)
@@ -46,34 +82,14 @@ class PickedBatches(Cursor):
                 return batches
         return self.join(self._take(1, size), size)
 
+    def lose_batch(self) -> None:
+        self.position += 1
+
     def _take(self, batches: int, size: int) -> Block:
         held, count = self.started, batches * size
         self.started = held.between(count, held.count) if count < held.count else EMPTY_BLOCK
         self.position += batches
         return held.between(0, count)
-
-    def _gather(self, size: int, wanted: int) -> None:
-        parts, count = [self.started], self.started.count
-        try:
-            while count < size and (block := self.source.read(wanted - count)):
-                parts.append(block)
-                count += block.count
-        except INTERRUPTIONS:
-            raise
-        except errors.OpError:
-            parts, self.spoilt, self.position = [], size - count - 1, self.position + 1
-            raise
-        finally:
-            self.started = Block.join(parts)
-
-    def _drop_spoilt(self) -> None:
-        while self.spoilt:
-            try:
-                self.spoilt -= self.source.read(self.spoilt).count or self.spoilt
-            except INTERRUPTIONS:
-                raise
-            except errors.OpError:
-                self.spoilt -= 1
 
 
 def index_of_batches(
