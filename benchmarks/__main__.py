@@ -14,10 +14,8 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.comparing import Result, compare, measure_growth
-from benchmarks.processes import ROOT, BenchmarkError
+from benchmarks.processes import BenchmarkError
 from benchmarks.workloads import WORKLOADS
-
-_PAGE = "docs/performance.md"
 
 
 def _options() -> argparse.Namespace:
@@ -29,7 +27,7 @@ def _options() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="of the generated data")
     add("--scale", type=float, default=1.0, help="multiplies the amount of data")
     add("--growth", action="store_true", help="also time some workloads on ten times the data")
-    add("--write", action="store_true", help=f"put the table and the chart in {_PAGE}")
+    add("--write", action="store_true", help=f"put the table and the chart in {report.PAGE.name}")
     add("--data", type=Path, metavar="FOLDER", help="keep the generated data there, to use again")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in WORKLOADS]:
@@ -59,10 +57,10 @@ def main() -> int:
             failures.append(f"{name} failed: {error}")
             print(failures[-1], flush=True)
     if options.write and failures:
-        failures.append(f"{_PAGE} is left as it was")
+        failures.append(f"{report.PAGE.name} is left as it was")
     elif options.write:
         conditions = report.conditions(results, options.seed, options.scale, load)
-        report.write_page(ROOT / _PAGE, results, conditions)
+        report.write_page(results, conditions)
     problems = failures + [each for result in results for each in result.shortfalls()]
     print("", *problems or ["every target is met"], sep="\n")
     return int(bool(problems))

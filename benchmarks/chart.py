@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from html import escape
 
-from benchmarks.comparing import Result
 from benchmarks.workloads import BUILT, OURS, SAVED
 
-_WIDTH, _LEFT, _RIGHT, _TOP = 760, 120, 110, 56
-_BAR, _GAP = 11, 7
+_WIDTH, _LEFT, _RIGHT, _TOP = 760, 180, 70, 56
+_BAR, _GAP = 13, 7
 _OTHER, _SLOWER = "another tool", "slower than TensorFlow"
 _COLOURS = {SAVED: "#1f5fa8", BUILT: "#6fb1e4", _OTHER: "#9a9a9a", _SLOWER: "#c8372d"}
 _LEGEND = {SAVED: "graphdsl, saved graph", BUILT: "graphdsl, our builders"}
+_TICKS = [step * 10.0**power for power in range(-3, 6) for step in (1, 2, 5)]
 
 
 def shown_ratio(ratio: float) -> str:
@@ -20,7 +21,8 @@ def shown_ratio(ratio: float) -> str:
 
 
 def _text(x: float, y: float, words: str, anchor: str = "start", size: int = 12) -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" font-size="{size}">{words}</text>'
+    place = f'x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"'
+    return f'<text {place} font-size="{size}">{escape(words)}</text>'
 
 
 def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
@@ -29,50 +31,54 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 class _Axis:
     def __init__(self, ratios: Sequence[float]) -> None:
-        logs = [math.log10(each) for each in ratios]
-        self.powers = range(math.floor(min(-1, *logs)), math.ceil(max(1, *logs)) + 1)
+        self.low, self.high = min(1, *ratios), max(2, *ratios)
 
     def place(self, ratio: float) -> float:
-        share = (math.log10(ratio) - self.powers[0]) / (len(self.powers) - 1)
+        share = math.log(ratio / self.low, self.high / self.low)
         return _LEFT + share * (_WIDTH - _LEFT - _RIGHT)
 
     def grid(self, bottom: int) -> Iterator[str]:
-        for power in self.powers:
-            x = self.place(10.0**power)
-            yield _box(x - 0.5, _TOP - 4, 1, bottom - _TOP, "#dddddd" if power else "#000000")
-            yield _text(x, _TOP - 10, f"{10.0**power:,g}" if power else "TensorFlow", "middle")
+        for tick in [each for each in _TICKS if self.low <= each <= self.high]:
+            x, label = self.place(tick), f"{tick:,g}\N{MULTIPLICATION SIGN}"
+            yield _box(x - 0.5, _TOP - 4, 1, bottom - _TOP, "#000000" if tick == 1 else "#dddddd")
+            yield _text(x, _TOP - 10, "TensorFlow" if tick == 1 else label, "middle", 11)
 
 
-def _legend() -> Iterator[str]:
-    for index, (key, colour) in enumerate(_COLOURS.items()):
+def _key(side: str, ratio: float) -> str:
+    return _OTHER if side not in OURS else _SLOWER if ratio < 1 else side
+
+
+def _legend(used: Collection[str]) -> Iterator[str]:
+    for index, key in enumerate(each for each in _COLOURS if each in used):
         x = 20 + index * 180
-        yield _box(x, 10, _BAR, _BAR, colour)
+        yield _box(x, 9, _BAR, _BAR, _COLOURS[key])
         yield _text(x + _BAR + 5, 20, _LEGEND.get(key, key))
 
 
-def _bars(result: Result, axis: _Axis, top: int) -> Iterator[str]:
-    yield _text(_LEFT - 8, top + len(result.sides) * _BAR / 2 + 4, result.name, "end")
-    for index, side in enumerate(result.sides):
-        ratio, y = result.ratio(side), top + index * _BAR
+def _bars(name: str, ratios: Mapping[str, float], axis: _Axis, top: int) -> Iterator[str]:
+    yield _text(_LEFT - 8, top + len(ratios) * _BAR / 2 + 4, name, "end")
+    for index, (side, ratio) in enumerate(ratios.items()):
+        y = top + index * _BAR
         left, right = sorted([axis.place(1), axis.place(ratio)])
-        key = _OTHER if side not in OURS else _SLOWER if ratio < 1 else side
-        yield _box(left, y, right - left, _BAR - 1, _COLOURS[key])
+        yield _box(left, y, right - left, _BAR - 1, _COLOURS[_key(side, ratio)])
         label = shown_ratio(ratio) + ("" if side in OURS else f" {side}")
-        yield _text(right + 4, y + _BAR - 2, label, size=10)
+        yield _text(right + 4, y + _BAR - 3, label, size=11)
 
 
-def draw(results: Sequence[Result]) -> str:
-    axis = _Axis([result.ratio(side) for result in results for side in result.sides])
+def draw(rows: Mapping[str, Mapping[str, float]]) -> str:
+    """`rows` has the ratio of each side, for each workload."""
+    pairs = [pair for ratios in rows.values() for pair in ratios.items()]
+    axis = _Axis([ratio for _, ratio in pairs])
     bars, height = [], _TOP
-    for result in results:
-        bars += list(_bars(result, axis, height))
-        height += len(result.sides) * _BAR + _GAP
+    for name, ratios in rows.items():
+        bars += list(_bars(name, ratios, axis, height))
+        height += len(ratios) * _BAR + _GAP
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
         'font-family="sans-serif">',
         "<title>Speed as a multiple of TensorFlow's, on a log scale</title>",
         _box(0, 0, _WIDTH, height, "#ffffff"),
-        *_legend(),
+        *_legend({_key(*pair) for pair in pairs}),
         *axis.grid(height),
         *bars,
         "</svg>\n",

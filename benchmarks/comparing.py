@@ -61,7 +61,7 @@ class Result(NamedTuple):
         return found
 
 
-class _Entrant:
+class Entrant:
     """A worker in one form, whose every pass must be as long as the verified one."""
 
     def __init__(self, worker: Worker, spec: Spec, verified: Reply, form: str = "") -> None:
@@ -78,7 +78,7 @@ class _Entrant:
         self.figures.rates.append(self._items / reply["seconds"])
 
 
-def _race(entrants: list[_Entrant]) -> None:
+def race(entrants: list[Entrant]) -> None:
     deadline = time.monotonic() + _BUDGET
     for finished in range(_MOST_ROUNDS):
         if finished >= _LEAST_ROUNDS and time.monotonic() > deadline:
@@ -108,10 +108,10 @@ def compare(name: str, seed: int, scale: float, store: Path) -> Result:
             reply = worker.run(verify=True)
             if reply["checksum"] != expected["checksum"]:
                 raise BenchmarkError(f"the results of {worker.side} differ from TensorFlow's")
-            rest.append(_Entrant(worker, spec, reply))
+            rest.append(Entrant(worker, spec, reply))
         forms = _fastest_forms(tensorflow, spec["forms"])
-        theirs = [_Entrant(tensorflow, spec, expected, form) for form in forms]
-        _race(theirs + rest)
+        theirs = [Entrant(tensorflow, spec, expected, form) for form in forms]
+        race(theirs + rest)
     best = max(theirs, key=lambda entrant: entrant.figures.rate)
     sides = {entrant.worker.side: entrant.figures for entrant in rest}
     return Result(name, spec["unit"], best.form, best.figures, sides)
@@ -127,7 +127,7 @@ def measure_growth(name: str, seed: int, scale: float, store: Path) -> Growth | 
         for factor in workload.growth:
             folder, spec = prepare(name, seed, scale * factor, store)
             worker = stack.enter_context(closing(Worker(workload.sides[0], folder)))
-            entrants.append(_Entrant(worker, spec, worker.run(verify=True)))
-        _race(entrants)
+            entrants.append(Entrant(worker, spec, worker.run(verify=True)))
+        race(entrants)
     small, large = (entrant.figures for entrant in entrants)
     return Growth(median(large.over(small)), (small.megabytes, large.megabytes))

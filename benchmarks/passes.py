@@ -108,6 +108,7 @@ def _queue(engine: Engine, spec: Spec, request: Request, stack: ExitStack) -> Pa
 
 PASSES: dict[str, Callable[[Engine, Spec, Request, ExitStack], Pass]] = {
     "dataset": _dataset,
+    "loader": _dataset,
     "cold": _first_element,
     "load": _load,
     "build": _build,

@@ -10,13 +10,20 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
+from benchmarks.loaders.jobs import DATALOADER
 from benchmarks.specs import Reply, Request, Spec
 from benchmarks.workloads import TENSORFLOW
 
 ROOT = Path(__file__).resolve().parent.parent
 _PATIENCE = 600.0  # the seconds that one pass may take
+_WEIGHING = 0.1  # the seconds between two looks at the memory of a tree of processes
+_PYTHONS = {TENSORFLOW: "TF_PYTHON", DATALOADER: "TORCH_PYTHON"}
 
 
 class BenchmarkError(Exception):
@@ -24,7 +31,7 @@ class BenchmarkError(Exception):
 
 
 def python_for(side: str) -> str:
-    name = os.environ.get("TF_PYTHON") if side == TENSORFLOW else None
+    name = os.environ.get(_PYTHONS[side]) if side in _PYTHONS else None
     return os.path.abspath(shutil.which(name) or name) if name else sys.executable
 
 
@@ -81,6 +88,24 @@ class Worker:
             self.close()
         return reply
 
+    def run_weighed(self, form: str, *, verify: bool) -> Reply:
+        """As `run`, with the peak memory of the whole tree, in which a shared page counts once."""
+        self._process = self._process or self._start()
+        peak = 0
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(self.run, form, verify=verify)
+            while wait([running], _WEIGHING).not_done:
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, sum(each.memory_full_info().pss for each in self._tree()))
+        reply = running.result()
+        reply["megabytes"] = peak / 1e6
+        return reply
+
+    def _tree(self) -> list[psutil.Process]:
+        assert self._process is not None
+        root = psutil.Process(self._process.pid)
+        return [root, *root.children(recursive=True)]
+
     def _start(self) -> subprocess.Popen[str]:
         with self._log.open("w") as log:
             return subprocess.Popen(
@@ -95,6 +120,8 @@ class Worker:
 
     def close(self) -> None:
         if self._process is not None:
-            self._process.kill()
+            for each in self._tree():
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
             self._process.communicate()
             self._process = None

@@ -6,24 +6,28 @@ import os
 import platform
 import re
 import subprocess
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmarks.chart import draw, shown_ratio
 from benchmarks.comparing import Figures, Growth, Result
-from benchmarks.processes import python_for
+from benchmarks.processes import ROOT, python_for
 from benchmarks.workloads import BUILT, OURS, SAVED, TENSORFLOW, WORKLOADS
 
-_MARKED = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
+PAGE = ROOT / "docs/performance.md"
 _HEADINGS = (
     *("Workload", "TensorFlow", "Saved graph", "Our builders", "Target"),
     *("Other tool", "At 10 times the data"),
 )
 
 
-def _rate(figures: Figures, unit: str) -> str:
+def shown_rate(figures: Figures, unit: str) -> str:
     return f"{float(f'{figures.rate:.3g}'):,.12g} {unit}/s"
+
+
+def judged_ratio(ratio: float, target: float) -> str:
+    verdict = (" slower" if ratio < 1 else "") + (" below target" if ratio < target else "")
+    return f"**{shown_ratio(ratio)}{verdict}**" if verdict else shown_ratio(ratio)
 
 
 def _growth(growth: Growth) -> str:
@@ -33,7 +37,7 @@ def _growth(growth: Growth) -> str:
 
 def lines(result: Result) -> str:
     def line(side: str, figures: Figures, remark: str) -> str:
-        return f"  {side:11}{_rate(figures, result.unit):>24} {figures.megabytes:5.0f} MB  {remark}"
+        return f"  {side:11}{shown_rate(figures, result.unit):>24} {figures.megabytes:5.0f} MB  {remark}"
 
     shown = [result.name, line(TENSORFLOW, result.tensorflow, result.form)]
     for side, figures in result.sides.items():
@@ -51,10 +55,7 @@ def _cells(result: Result) -> list[str]:
     def cell(side: str) -> str:
         if side not in result.sides:
             return ""
-        ratio = result.ratio(side)
-        verdict = " slower" if ratio < 1 else ""
-        verdict += " below target" if side in OURS and ratio < workload.target else ""
-        shown = f"**{shown_ratio(ratio)}{verdict}**" if verdict else shown_ratio(ratio)
+        shown = judged_ratio(result.ratio(side), workload.target if side in OURS else 0)
         return f"{shown}, {result.sides[side].megabytes:.0f} MB"
 
     ours = max(result.ratio(side) for side in result.sides if side in OURS)
@@ -65,7 +66,7 @@ def _cells(result: Result) -> list[str]:
     ]
     return [
         f"`{result.name}`: {workload.summary}",
-        f"{_rate(result.tensorflow, result.unit)}, {result.tensorflow.megabytes:.0f} MB",
+        f"{shown_rate(result.tensorflow, result.unit)}, {result.tensorflow.megabytes:.0f} MB",
         cell(SAVED),
         cell(BUILT),
         f"{workload.target:g}",
@@ -74,9 +75,8 @@ def _cells(result: Result) -> list[str]:
     ]
 
 
-def table(results: Sequence[Result]) -> str:
-    rows = [_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, results)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
 
 
 def _processor() -> str:
@@ -85,22 +85,42 @@ def _processor() -> str:
     return named[1] if named else platform.processor() or platform.machine()
 
 
-def conditions(results: Sequence[Result], seed: int, scale: float, load: float) -> str:
-    """The machine and versions of this run. `load` is the load average before it."""
-    program = "import tensorflow; print(tensorflow.__version__)"
-    command = [python_for(TENSORFLOW), "-c", program]
-    theirs = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
-    tools = sorted({side for result in results for side in result.sides} - set(OURS))
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", *tools))
+def machine(load: float) -> str:
+    """`load` is the load average before the run."""
     return (
         f"{os.cpu_count()} cores of {_processor()}, {platform.system()}, with a load average of "
-        f"{load:.1f} before the run.\nPython {platform.python_version()}, TensorFlow {theirs}, "
-        f"{packages}. Seed {seed}, scale {scale:g}.\n"
+        f"{load:.1f} before the run.\nPython {platform.python_version()}"
     )
 
 
-def write_page(page: Path, results: Sequence[Result], conditions: str) -> None:
-    """Replaces the marked part of the page, and the chart beside it."""
-    measured = f"{conditions}\n{table(results)}"
-    page.write_text(_MARKED.sub(lambda _: measured, page.read_text("utf-8")), "utf-8")
-    page.with_suffix(".svg").write_text(draw(results), "utf-8")
+def _printed(side: str, program: str) -> str:
+    command = [python_for(side), "-c", program]
+    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+
+
+def versions(side: str, *packages: str) -> str:
+    """Of the packages in the Python that runs a side."""
+    program = "from importlib.metadata import version; print(version({!r}))"
+    return ", ".join(f"{name} {_printed(side, program.format(name))}" for name in packages)
+
+
+def conditions(results: Sequence[Result], seed: int, scale: float, load: float) -> str:
+    theirs = _printed(TENSORFLOW, "import tensorflow; print(tensorflow.__version__)")
+    tools = sorted({side for result in results for side in result.sides} - set(OURS))
+    packages = versions(BUILT, "numpy", *tools)
+    return f"{machine(load)}, TensorFlow {theirs}, {packages}. Seed {seed}, scale {scale:g}.\n"
+
+
+def write_part(name: str, text: str) -> None:
+    """Replaces what stands between the page's two marks of that name."""
+    start, end = f"<!-- {name} -->\n", f"<!-- end of {name} -->"
+    before, rest = PAGE.read_text("utf-8").split(start)
+    _, after = rest.split(end)
+    PAGE.write_text(before + start + text + end + after, "utf-8")
+
+
+def write_page(results: Sequence[Result], conditions: str) -> None:
+    """Replaces the table of the workloads, and the chart beside the page."""
+    write_part("results", f"{conditions}\n{markdown(_HEADINGS, map(_cells, results))}")
+    ratios = {each.name: {side: each.ratio(side) for side in each.sides} for each in results}
+    PAGE.with_suffix(".svg").write_text(draw(ratios), "utf-8")

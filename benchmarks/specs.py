@@ -13,7 +13,7 @@ class Step(TypedDict):
 class Spec(TypedDict):
     """How to drive the `graph.pb` in a workload's folder."""
 
-    kind: Literal["dataset", "cold", "load", "build", "steps", "queue"]
+    kind: Literal["dataset", "loader", "cold", "load", "build", "steps", "queue"]
     items: int
     unit: str
     forms: list[str]  # the ways in which TensorFlow can run it

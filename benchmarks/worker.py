@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.loaders.digests import ITEMS_OF
 from benchmarks.passes import PASSES, Element, Engine, Pass
 from benchmarks.specs import Reply, Request, Spec
 
@@ -23,6 +24,10 @@ ENGINES = {
     "built": ("built", "Built"),
     "tfrecord": ("with_tfrecord", "Tfrecord"),
     "pyarrow": ("with_pyarrow", "Pyarrow"),
+    "graphdsl": ("loaders.with_graphdsl", "Graphdsl"),
+    "DataLoader": ("loaders.with_torch", "Torch"),
+    "Grain": ("loaders.with_grain", "Grain"),
+    "decoder": ("loaders.with_decoder", "Decoder"),
 }
 
 
@@ -49,16 +54,21 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def measure(elements: Pass, request: Request) -> Reply:
+def measure(elements: Pass, spec: Spec, request: Request) -> Reply:
     digest, count, cap, verify = hashlib.sha256(), 0, request["cap"], request["verify"]
+    unordered = []  # each loader has an order of its own
     start = time.perf_counter()
     for element in elements:
         count += 1
-        if verify:
+        if verify and spec["kind"] == "loader":
+            items = ITEMS_OF[spec["pipeline"]](element)
+            unordered += [hashlib.sha256(as_bytes(item)).digest() for item in items]
+        elif verify:
             digest.update(as_bytes(element))
         if cap and time.perf_counter() - start > cap:
             break
     seconds = time.perf_counter() - start
+    digest.update(b"".join(sorted(unordered)))
     return Reply(
         seconds=seconds, count=count, checksum=digest.hexdigest(), megabytes=peak_megabytes()
     )
@@ -72,7 +82,7 @@ def main(side: str) -> None:
     for line in sys.stdin:
         request: Request = json.loads(line)
         with ExitStack() as stack:
-            reply = measure(PASSES[spec["kind"]](engine, spec, request, stack), request)
+            reply = measure(PASSES[spec["kind"]](engine, spec, request, stack), spec, request)
             if spec["kind"] != "cold":  # whose clock, outside this process, is still running
                 stack.close()
             print(json.dumps(reply), file=replies, flush=True)

@@ -1,0 +1,1 @@
+"""graphdsl beside the loaders that a user might pick instead."""
