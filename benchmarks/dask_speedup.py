@@ -19,9 +19,9 @@ import distributed
 import numpy as np
 
 import graphdsl as gd
+from benchmarks.loaders.data import labelled_photos
 from graphdsl import dask
 from graphdsl.dask.jobs import local_cluster
-from benchmarks.loaders.data import labelled_photos
 
 _WORDS = 5_000
 _WORDS_IN_A_RECORD = 40

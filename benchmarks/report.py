@@ -37,7 +37,8 @@ def _growth(growth: Growth) -> str:
 
 def lines(result: Result) -> str:
     def line(side: str, figures: Figures, remark: str) -> str:
-        return f"  {side:11}{shown_rate(figures, result.unit):>24} {figures.megabytes:5.0f} MB  {remark}"
+        rate = shown_rate(figures, result.unit)
+        return f"  {side:11}{rate:>24} {figures.megabytes:5.0f} MB  {remark}"
 
     shown = [result.name, line(TENSORFLOW, result.tensorflow, result.form)]
     for side, figures in result.sides.items():

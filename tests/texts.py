@@ -42,10 +42,9 @@ def sentencepiece_model(**options):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(["the cat sat on the mat", "hello world", "a cat watches"] * 5),
         model_writer=model,
-        vocab_size=24,
         hard_vocab_limit=False,
         num_threads=1,
         minloglevel=2,
-        **{"normalization_rule_name": "identity", **options},
+        **{"vocab_size": 24, "normalization_rule_name": "identity", **options},
     )
     return model.getvalue()

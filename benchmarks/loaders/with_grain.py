@@ -22,6 +22,7 @@ _CORES = os.cpu_count()
 _THREADS = {"no threads": 0, "threads": _CORES, "16 threads": 16, "processes": 0}
 _BUFFER = 128  # the elements that threads read ahead
 _BINS = 32
+_LOG_ASPECTS = math.log(jobs.ASPECTS[0]), math.log(jobs.ASPECTS[1])
 # As wide as a row, since numpy is slow where the last axis is only 3 long.
 _MEAN, _DEVIATION = np.tile(np.array([jobs.MEAN, jobs.DEVIATION], np.float32), jobs.SIDE)
 
@@ -30,7 +31,7 @@ def _random_crop(image: Any, random: np.random.Generator) -> Any:
     height, width, _ = image.shape
     for _ in range(10):
         area = height * width * random.uniform(*jobs.AREAS)
-        aspect = math.exp(random.uniform(*map(math.log, jobs.ASPECTS)))
+        aspect = math.exp(random.uniform(*_LOG_ASPECTS))
         rows, columns = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
         if rows <= height and columns <= width:
             top, left = random.integers(height - rows + 1), random.integers(width - columns + 1)
@@ -82,9 +83,8 @@ class Grain(Engine):
         records = grain.MapDataset.source(grain.sources.ArrayRecordDataSource("data.array_record"))
         reading = grain.ReadOptions(_THREADS[form], _BUFFER if _THREADS[form] else 0)
         dataset = {"imagenet": _imagenet, "packing": _packing}[spec["pipeline"]](records, reading)
-        if form != "processes":
-            return stack.enter_context(closing(iter(dataset)))
-        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(_CORES, 2))
-        batches = stack.enter_context(closing(iter(dataset)))
-        # Its workers start anew for each pass, so the clock waits for the first batch.
-        return chain([next(batches)], batches)
+        if form == "processes":
+            dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(_CORES, 2))
+        batches: Pass = stack.enter_context(closing(iter(dataset)))
+        # Its workers start anew for each pass, so the clock waits for their first batch.
+        return chain([next(batches)], batches) if form == "processes" else batches

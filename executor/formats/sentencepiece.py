@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from graphdsl.executor.formats.unigram_models import read_unigram
 from graphdsl.executor.native import proto_fields
+from graphdsl.executor.native.unigram import Unigram
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
@@ -46,6 +49,10 @@ class Model(Resource):
                 model_proto=serialized, num_threads=1
             )
         self.piece_count: int = self.processor.GetPieceSize()
+
+    @cached_property
+    def unigram(self) -> Unigram | None:
+        return read_unigram(self.processor.serialized_model_proto())
 
     @property
     def is_frozen(self) -> bool:

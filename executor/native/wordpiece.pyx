@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
+from executor.native.edge_trie cimport NO_NODE, Trie, add_word, descend, empty_trie
 from executor.native.growing cimport count_of
 from executor.native.pieces cimport (
     Mark, Pieces, Text, add_piece, mark_of, no_pieces, piece_arrays, take_back, text_of
@@ -12,16 +13,6 @@ from executor.native.span_bounds cimport address_of, check_spans
 from executor.native.utf8 cimport next_character
 from ops_defs.machine cimport Released, regain_gil, release_gil_for
 
-# The trie is one hash table of edges. A node is the number of the cell that leads to it.
-# A cell holds its edge, shifted by one bit that says if a word ends there; 0 is a free cell.
-cdef enum:
-    NO_NODE = -1
-
-cdef struct Trie:
-    uint64_t* cells
-    int shift
-    int64_t root  # the number of cells, which no cell has
-
 cdef struct Options:
     Text suffix
     int64_t suffix_root
@@ -29,29 +20,6 @@ cdef struct Options:
     Text unknown
     bint uses_unknown
     bint splits_unknown
-
-
-cdef inline uint64_t edge_of(int64_t node, uint8_t byte) noexcept nogil:
-    return <uint64_t>(node + 1) << 8 | byte
-
-
-cdef inline int64_t cell_for(const Trie* trie, uint64_t edge) noexcept nogil:
-    """The edge's cell, or the free one that it would take."""
-    cdef int64_t at = (edge * 0x9E3779B97F4A7C15ULL) >> trie.shift
-    while trie.cells[at] and trie.cells[at] >> 1 != edge:
-        at = (at + 1) & (trie.root - 1)
-    return at
-
-
-cdef inline int64_t descend(
-    const Trie* trie, int64_t node, const uint8_t* text, int64_t at, int64_t end
-) noexcept nogil:
-    while at < end and node != NO_NODE:
-        node = cell_for(trie, edge_of(node, text[at]))
-        if not trie.cells[node]:
-            return NO_NODE
-        at += 1
-    return node
 
 
 cdef inline int64_t longest_piece(
@@ -101,20 +69,12 @@ cdef class Vocabulary:
     def __cinit__(
         self, const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends
     ):
-        cdef int64_t total = check_spans(data.shape[0], starts, ends), i, at, node
-        cdef int bits = 4
-        cdef uint64_t edge
-        while 1LL << bits < total + total // 4 + 1:
-            bits += 1
-        self.cells = np.zeros(1LL << bits, np.uint64)
-        self.trie = Trie(&self.cells[0], 64 - bits, 1LL << bits)
+        cdef int64_t total = check_spans(data.shape[0], starts, ends), i
+        cdef const uint8_t* text = address_of(data)
+        self.cells = empty_trie(&self.trie, total)
         cdef Released thread = release_gil_for(total)
         for i in range(starts.shape[0]):
-            node = self.trie.root
-            for at in range(starts[i], ends[i]):
-                edge = edge_of(node, data[at])
-                node = cell_for(&self.trie, edge)
-                self.trie.cells[node] |= edge << 1 | (at + 1 == ends[i])
+            add_word(&self.trie, text, starts[i], ends[i])
         regain_gil(thread)
 
     def cut(

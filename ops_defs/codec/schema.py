@@ -121,6 +121,12 @@ _MESSAGES = {
     "3 num_records_produced int64, 4 current_work bytes, 5 offset int64, 6 record int64,"
     "7 kind string",
     "BigQueryTablePartition": "1 start_index int64, 2 end_index int64",
+    # SentencePiece. A flag that is true when it is absent is read as a list.
+    "PieceModel": "1 pieces Piece*, 2 trainer_spec PieceTrainer, 3 normalizer_spec PieceNormalizer",
+    "Piece": "1 piece bytes, 2 score float, 3 type int32",
+    "PieceTrainer": "3 model_type int32, 24 space_is_suffix bool",
+    "PieceNormalizer": "2 precompiled_charsmap bytes, 3 add_dummy_prefix bool*,"
+    "4 remove_extra_whitespaces bool*, 5 escape_whitespaces bool*",
     # Views of the messages above that leave their parts as bytes, so equal parts are decoded once.
     "ShallowGraph": "1 node bytes*, 2 library ShallowLibrary, 4 versions VersionDef",
     "ShallowLibrary": "1 function bytes*",

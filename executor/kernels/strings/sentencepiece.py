@@ -68,6 +68,22 @@ def _cuts(model: Model, input: Strings, kind: Any, size: int, alpha: float) -> l
     return rows
 
 
+def _best_cuts(model: Model, input: Strings, kind: Any, size: int) -> list[Any]:
+    """The `size` best cuts of each string."""
+    check_nbest(size)
+    _expect_tokens(model.processor.NBestEncode("a", nbest_size=size), size)
+    best = model.processor.NBestEncode(input.items(), nbest_size=size, out_type=kind)
+    return list(chain.from_iterable(best))
+
+
+def _marked(ids: Array, splits: Array, before: list[int], after: list[int]) -> tuple[Array, Array]:
+    """The ids as int32, with the marks round each row."""
+    if marks := before + after:
+        places = np.stack([splits[:-1]] * len(before) + [splits[1:]] * len(after), 1)
+        ids = np.insert(ids, places.ravel(), np.tile(marks, len(places)))
+    return ids.astype(np.int32), splits + len(marks) * np.arange(len(splits))
+
+
 @kernel("SentencepieceTokenizeOp")
 def tokenize(
     handle: Tensor,
@@ -85,23 +101,24 @@ def tokenize(
     model, size = _model(handle), scalar(nbest_size, "nbest_size")
     Shape(input.shape).with_rank(1, "input")
     before, after = model.marks(scalar(add_bos, "add_bos"), scalar(add_eos, "add_eos"))
-    kind = str if out_type is STRING else int
-    with explaining("the model cannot cut the text that way"):
-        if return_nbest:
-            check_nbest(size)
-            _expect_tokens(model.processor.NBestEncode("a", nbest_size=size), size)
-            best = model.processor.NBestEncode(input.items(), nbest_size=size, out_type=kind)
-            rows = list(chain.from_iterable(best))
-        else:
-            rows = _cuts(model, input, kind, size, scalar(alpha, "alpha"))
-    splits = splits_of(np.fromiter(map(len, rows), np.int64, len(rows)) + len(before + after))
     values: Tensor
-    if out_type is STRING:
-        first, last = model.pieces(before), model.pieces(after)
-        values = Strings.of([to_bytes(piece) for row in rows for piece in (*first, *row, *last)])
+    if out_type is not STRING and size in (0, 1) and not return_nbest and model.unigram:
+        values, splits = _marked(*model.unigram.cut(*input.spans), before, after)
     else:
-        ids = chain.from_iterable([before + row + after for row in rows])
-        values = np.fromiter(ids, np.int32, splits[-1])
+        kind = str if out_type is STRING else int
+        with explaining("the model cannot cut the text that way"):
+            if return_nbest:
+                rows = _best_cuts(model, input, kind, size)
+            else:
+                rows = _cuts(model, input, kind, size, scalar(alpha, "alpha"))
+        splits = splits_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+        if out_type is STRING:
+            first, last = model.pieces(before), model.pieces(after)
+            values = Strings.of([to_bytes(each) for row in rows for each in (*first, *row, *last)])
+            splits = splits + len(before + after) * np.arange(len(splits))
+        else:
+            ids = np.fromiter(chain.from_iterable(rows), np.int32, splits[-1])
+            values, splits = _marked(ids, splits, before, after)
     if scalar(reverse, "reverse"):
         mirrors = (splits[:-1] + splits[1:] - 1).repeat(np.diff(splits))
         values = values[mirrors - np.arange(len(values))]
