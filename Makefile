@@ -68,6 +68,7 @@ generate: $(VENV)/.installed
 bench: $(VENV)/.with-peer $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.sources)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.loaders)
 
 fuzz: $(VENV)/.installed
 	$(BIN)/python -m tools.fuzz $(ARGS)

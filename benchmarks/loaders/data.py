@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import sentencepiece
-import simplejpeg
+import simplejpeg  # type: ignore[import-untyped]
 from array_record.python.array_record_module import ArrayRecordWriter
 from PIL import Image
 

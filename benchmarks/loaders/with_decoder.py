@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-import simplejpeg
+import simplejpeg  # type: ignore[import-untyped]
 
 from benchmarks.passes import Element, Engine, Pass, lazily
 from benchmarks.specs import Spec

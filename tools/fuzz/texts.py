@@ -16,6 +16,7 @@ from graphdsl.executor.kernels.strings.normal_forms import case_folded, normal_f
 from graphdsl.executor.kernels.strings.patterns import static_regex_replace
 from graphdsl.executor.kernels.strings.unicode import unicode_decode
 from graphdsl.executor.native import code_points, splicing
+from graphdsl.executor.native.unigram import Unigram
 from graphdsl.executor.native.wordpiece import Vocabulary
 from graphdsl.ops_defs.dtypes import INT64, STRING
 from graphdsl.ops_defs.families.strings.patterns import compiled_pattern
@@ -86,6 +87,23 @@ def run_model(data: bytes, folder: Path) -> None:
         wordpieces.fast_wordpiece_tokenize(strings, model)[0].items()
     else:
         wordpieces.fast_bert_normalize(strings, model, get_offsets=True)[0].items()
+
+
+def rules_and_text(random: Random) -> bytes:
+    """Flags, the text's length, the text, and the damaged rules of a normaliser."""
+    units, _ = text_models.double_array({b"a": 0, b"ab": 4, b"<": 5, b"#": 99})
+    own = text(random)[:255]
+    return bytes([random.randrange(8), len(own)]) + own + mutate(random, units.tobytes(), 0.5)
+
+
+def cut_unigrams(data: bytes, folder: Path) -> None:
+    flags, end = data[0], 2 + data[1]
+    pieces = [(part.encode(), -len(part) / 3, number) for number, part in enumerate(_PARTS, 1)]
+    rules = np.frombuffer(data[end:] + bytes(4 + -len(data[end:]) % 4), np.uint32)
+    byte_ids = np.arange(256 * (flags & 1), dtype=np.int32)
+    spaces = bool(flags & 2), bool(flags & 4)
+    model = Unigram(pieces, (-9.0, 0), byte_ids, rules, b" b \0\0\xf0", b"__", *spaces)
+    model.cut(*Strings.of([data[2:end], b"", data[2:end]]).spans)
 
 
 @cache
