@@ -33,6 +33,7 @@ class Instance:
         nodes: the nodes that run, each after its inputs.
         calls: the functions that those nodes call, each with its caller.
         trials: those that were only inferred, as a branch not taken or a loop's first rounds are.
+        fed: the tensors that are fed, whatever their nodes would give.
     """
 
     def __init__(self, inference: Inference, body: Body, function_name: str | None = None) -> None:
@@ -45,6 +46,7 @@ class Instance:
         self.findings: list[Diagnostic] = []
         self.calls: list[tuple[Site, Instance]] = []
         self.trials: list[Instance] = []
+        self.fed: Collection[Edge] = ()
         self._inference = inference
 
     def function(self, name: str) -> Function | None:
@@ -134,7 +136,7 @@ class Inference:
         """The top level, as far as the roots need it."""
         body = self.wiring.top
         instance = Instance(self, body)
-        instance.nodes = body.ordered(roots, fed)
+        instance.nodes, instance.fed = body.ordered(roots, fed), fed
         if not fed:
             instance.infer(instance.nodes)
             return instance

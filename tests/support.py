@@ -10,6 +10,11 @@ import pytest
 
 import graphdsl as gd
 from graphdsl.building.tracing import Trace
+from graphdsl.checker.inference import Inference
+from graphdsl.checker.ranges.analysis import Analysis
+from graphdsl.checker.ranges.values import ends_of, is_real
+from graphdsl.checker.report import check_nodes, name_of
+from graphdsl.checker.wiring import Wiring
 from graphdsl.executor.blocks.columns import column_of
 from graphdsl.executor.blocks.rules import as_column
 from graphdsl.executor.plan import block_runs
@@ -63,7 +68,31 @@ def evaluate(fetches, feeds=None):
         if isinstance(operand, gd.Operand):
             assert dtype_of(from_python(value)) is operand.dtype
             assert operand.shape.admits(np.shape(value))
+    range_of = inferred_ranges(operands[0].graph, feeds)
+    for operand, value in zip(operands, values, strict=True):
+        if isinstance(operand, gd.Operand):
+            assert_within(range_of(operand), value)
     return nest.pack(fetches, values)
+
+
+def inferred_ranges(graph, feeds=None):
+    """A function that gives the range of a top-level operand."""
+    fed = [name_of(each) for each in feeds or ()]
+    top = Analysis(check_nodes(Inference(Wiring(graph)), None, fed).typed).top
+    return lambda operand: top.range_of(top.instance.body.edge(operand.name))
+
+
+def assert_within(inferred, value):
+    if isinstance(value, gd.RaggedValue | gd.SparseValue) and inferred.held:
+        flat = value.flat_values if isinstance(value, gd.RaggedValue) else value.values
+        inferred, value = inferred.held[0], flat
+    numbers = np.asarray(value) if isinstance(value, np.ndarray | np.generic) else None
+    if numbers is not None and is_real(numbers):
+        is_nan = numbers != numbers
+        assert inferred.may_be_nan or not is_nan.any()
+        if not is_nan.all():
+            low, high = ends_of(numbers[~is_nan])
+            assert inferred.low <= low <= high <= inferred.high
 
 
 @contextmanager
@@ -79,11 +108,17 @@ def findings(graph):
     return [(each.code, each.node) for each in report.diagnostics]
 
 
-def outcomes(iterator):
-    """Each element as plain values, or the status code of the error in its place."""
+def outcomes(iterator, ranges=None):
+    """Each element as plain values, or the status code of the error in its place.
+
+    Given the ranges of the components, it holds each element to them.
+    """
     while True:
         try:
-            yield plain(next(iterator))
+            element = next(iterator)
+            for inferred, value in zip(ranges or (), nest.flatten(element), strict=False):
+                assert_within(inferred, value)
+            yield plain(element)
         except StopIteration:
             return
         except gd.errors.OpError as error:
@@ -92,10 +127,9 @@ def outcomes(iterator):
 
 def elements(dataset, feeds=None, limit=1000):
     """The outcomes of a dataset operand, which must not depend on the executor's rewrites."""
-    found = [
-        list(islice(outcomes(gd.iterate(dataset.graph, dataset, feeds, tuning=tuning)), limit))
-        for tuning in TUNINGS
-    ]
+    passes = (gd.iterate(dataset.graph, dataset, feeds, tuning=tuning) for tuning in TUNINGS)
+    ranges = inferred_ranges(dataset.graph, feeds)(dataset).held
+    found = [list(islice(outcomes(each, ranges), limit)) for each in passes]
     assert all(each == found[0] for each in found)
     return found[0]
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from graphdsl.checker.amounts import BUFFERING, buffer_of
 from graphdsl.checker.inference import Instance
 from graphdsl.checker.pipelines import Pipelines
+from graphdsl.checker.ranges.analysis import Analysis, Frame
 from graphdsl.checker.report import Report, check
 from graphdsl.checker.wiring import Edge, Wired
 from graphdsl.cli.drawing import as_dot, type_label
@@ -103,8 +104,9 @@ def _overview(report: Report) -> Iterator[str]:
         for node in report.typed.nodes(*BUFFERING)
         if (buffer := buffer_of(pipelines, node))
     }
+    analysis = Analysis(report.typed)
     for instance in report.typed.one_per_body():
-        yield from _pipelines(instance, buffers)
+        yield from _pipelines(analysis.general(instance), buffers)
 
 
 def _signatures(model: ModelInfo) -> Iterator[str]:
@@ -126,8 +128,9 @@ def _tensors(side: str, tensors: Mapping[str, TensorInfo]) -> list[tuple[str, ..
     ]
 
 
-def _pipelines(instance: Instance, buffers: Mapping[tuple[Wired, Instance], str]) -> Iterator[str]:
+def _pipelines(frame: Frame, buffers: Mapping[tuple[Wired, Instance], str]) -> Iterator[str]:
     """Each dataset that no other is made from, after the stages that lead to it."""
+    instance = frame.instance
     stages = [
         w for w in instance.nodes if isinstance(instance.type_of(Edge(w, 0)).handle, DatasetType)
     ]
@@ -145,13 +148,22 @@ def _pipelines(instance: Instance, buffers: Mapping[tuple[Wired, Instance], str]
                 wired.node.name,
                 wired.node.op,
                 type_label(instance.type_of(Edge(wired, 0))),
-                buffers.get((wired, instance), ""),
+                "; ".join(filter(None, [_ranges(frame, wired), buffers.get((wired, instance))])),
             )
             for wired in sorted(lineage, key=position.__getitem__)
             if wired.node.op != "Identity"
         ]
         if rows:
             yield from ("", f"pipeline {last.site.name}", *_table(rows))
+
+
+def _ranges(frame: Frame, stage: Wired) -> str:
+    """The bounds of a dataset's components, if any are known."""
+    dataset, held = frame.instance.type_of(Edge(stage, 0)), frame.range_of(Edge(stage, 0)).held
+    assert isinstance(dataset.handle, DatasetType)
+    components = zip(held or (), dataset.handle.elements, strict=False)
+    labels = [bounds.label(found.dtype) for bounds, found in components]
+    return f"values ({', '.join(each or '?' for each in labels)})" if any(labels) else ""
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -27,15 +27,18 @@ def header_problem(name: str, line: bytes, delimiter: bytes, fix: str) -> Proble
     return Problem(HEADER_AS_DATA, message, fix)
 
 
-def check_columns(trial: Trial, given: Mapping[str, Any]) -> Iterator[Diagnostic]:
-    decoder = CsvDecoder(
+def decoder_of(given: Mapping[str, Any]) -> CsvDecoder:
+    return CsvDecoder(
         csv_columns(given["record_defaults"]),
         delimiter=given["field_delim"],
         use_quote_delim=given["use_quote_delim"],
         na_value=given["na_value"],
         select_cols=given["select_cols"],
     )
-    if (failure := trial.failure(decoder.decode)) is None:
+
+
+def check_columns(trial: Trial, given: Mapping[str, Any]) -> Iterator[Diagnostic]:
+    if (failure := trial.failure(decoder_of(given).decode)) is None:
         return
     problem, (span, lines) = failure.problem(UNFIT_COLUMNS), failure.portion
     if failure.place.endswith(": line 1") and not failure.is_everywhere:

@@ -19,6 +19,7 @@ from graphdsl.data_lint.columns import check_columns
 from graphdsl.data_lint.features import check_features
 from graphdsl.data_lint.parsers import Trial, portions_of
 from graphdsl.data_lint.patterns import check_searches
+from graphdsl.data_lint.ranges import check_ranges
 from graphdsl.data_lint.raw_bytes import check_raw_bytes, layouts_of
 from graphdsl.data_lint.sampling import Sampler
 from graphdsl.data_lint.sources import Sources, lfs_pointer
@@ -76,6 +77,7 @@ def _check(whole: Graph, report: Report, fetches: Sequence[str] | None) -> DataR
         if reader.site.name not in broken:
             found += sources.check(reader, its_files)
     layouts = cache(lambda: layouts_of(report.typed))
+    parsers = []
     for step, records in _by_parser(traced):
         if step.wired.site.name not in broken:
             portions = portions_of(records, sampler.samples)
@@ -86,6 +88,8 @@ def _check(whole: Graph, report: Report, fetches: Sequence[str] | None) -> DataR
                 )
             else:
                 found += _check_parser(step, trial)
+                parsers.append((step, records))
+    found += check_ranges(report, sampler, parsers)
     named = {file.path for file in traced.files}
     unread = {n: path for n, path in assets.items() if path not in named and not fetches}
     found += _check_assets(graph, unread, sampler)

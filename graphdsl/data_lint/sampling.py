@@ -10,14 +10,17 @@ from contextlib import contextmanager
 
 import attrs
 
+from graphdsl.checker.ranges.tables import Entries
+from graphdsl.checker.ranges.values import is_real, thinned
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.values import File
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.columns import Block, Dense
 from graphdsl.executor.formats.common.detection import is_pipe
 from graphdsl.executor.formats.common.reader import record_limit
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.strings import Strings
+from graphdsl.ops_defs.tensors import Array
 
 _MIB = 1 << 20
 _MAX_OPENED = 1000  # files; of any further ones it is only checked that they exist
@@ -39,6 +42,7 @@ class Sample:
 
     Attributes:
         records: the first elements, if they are records.
+        numbers: some values of each numeric column of a table, with its ends in all that was read.
         count: how many elements came before the fault, or before reading stopped.
         fault: the first error.
         has_elements: whether any element came, before the fault or soon after it.
@@ -46,6 +50,7 @@ class Sample:
     """
 
     records: Strings = attrs.field(factory=lambda: Strings.of([]))
+    numbers: list[tuple[int, Array]] = attrs.field(factory=list)
     count: int = 0
     fault: errors.OpError | None = None
     has_elements: bool = False
@@ -69,10 +74,12 @@ class Sampler:
 
     Attributes:
         opened: the paths that were looked into.
+        tables: the entries of the vocabularies among them.
     """
 
     def __init__(self) -> None:
         self.samples: dict[File, Sample] = {}
+        self.tables: dict[File, Entries] = {}
         self.opened: set[bytes] = set()
         self._opens_left = _MAX_OPENED
         self._kept_left = _ALL_KEPT_BYTES
@@ -122,6 +129,7 @@ class Sampler:
                 sample.count += len(block)
                 cost = block.nbytes + _ELEMENT_BYTES * len(block)
                 to_read, self._read_left = to_read - cost, self._read_left - cost
+                sample.numbers += _numbers_in(block)
                 records = block.columns[-1].stacked() if has_records else None
                 if to_keep > 0 and isinstance(records, Strings):
                     for record in records[: _KEPT_RECORDS - len(kept)].items():
@@ -134,6 +142,12 @@ class Sampler:
             sample.fault = error.with_traceback(None)
         sample.records = Strings.of(kept)
         sample.has_elements = sample.count > 0 or (sample.fault is not None and _recovers(read))
+
+
+def _numbers_in(block: Block) -> Iterator[tuple[int, Array]]:
+    for index, column in enumerate(block.columns):
+        if isinstance(column, Dense) and is_real(rows := column.stacked()) and rows.ndim == 1:
+            yield index, thinned(rows)
 
 
 def _recovers(read: Callable[[int], Block]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import attrs
@@ -96,7 +97,8 @@ class Sources:
             yield from lfs_pointer(file.path)
         elif file.op in readers.TEXT_TABLES:
             if (content := self.sampler.content(file.path)) is not None:
-                yield from check_table_file(file, self.trace.tables.get(file.reader), content)
+                keep = partial(self.sampler.tables.__setitem__, file)
+                yield from check_table_file(file, self.trace.tables.get(file.reader), content, keep)
         elif (sample := self.sampler.sample(file)).fault is not None:
             yield _fault_of(file, sample, sample.fault)
         elif misread := _misread(file):

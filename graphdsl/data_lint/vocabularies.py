@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from graphdsl.checker.ranges.tables import Entries
 from graphdsl.checker.rules import data
 from graphdsl.checker.wiring import Wired
 from graphdsl.data_lint.certainty import Problem
@@ -30,9 +31,13 @@ from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Tensor
 
 _SHOWN = 20  # of the repeated words, and of the lines of each
+_Keep = Callable[[Entries], object]
 
 
-def check_table_file(file: File, table: Wired | None, content: bytes) -> Iterator[Problem]:
+def check_table_file(
+    file: File, table: Wired | None, content: bytes, keep: _Keep
+) -> Iterator[Problem]:
+    """`keep` is given the file's entries, if they can all be read."""
     name, attrs = display_path(file.path), attrs_of(file)
     if is_lfs_pointer(content):
         yield Problem.of(data.MISREAD_FILE, f"{name}: {LFS_POINTER}")
@@ -41,14 +46,14 @@ def check_table_file(file: File, table: Wired | None, content: bytes) -> Iterato
         yield Problem(data.MISREAD_FILE, f"{name}: the file is GZIP, not text", "unpack it")
         return
     try:
-        for problem in _problems(name, attrs, table, content):
+        for problem in _problems(name, attrs, table, content, keep):
             yield problem._replace(message=f"{name}: {problem.message.removeprefix(f'{name}: ')}")
     except OpError as error:  # it is not in the stated encoding
         yield Problem.of(data.UNFIT_LINES, error.message)
 
 
 def _problems(
-    name: str, attrs: Mapping[str, Any], table: Wired | None, content: bytes
+    name: str, attrs: Mapping[str, Any], table: Wired | None, content: bytes, keep: _Keep
 ) -> Iterator[Problem]:
     size = attrs["vocab_size"]
     stop = None if size < 0 else size
@@ -70,7 +75,7 @@ def _problems(
     elif not count:
         yield Problem(data.UNFIT_LINES, "there is no line to fill the table with")
     elif len(words):
-        yield from _entries(attrs, table, words, numbers)
+        yield from _entries(attrs, table, words, numbers, keep)
 
 
 def _marks_and_blanks(content: bytes, lines: Strings) -> Iterator[Problem]:
@@ -107,7 +112,7 @@ def _dtype(table: Wired | None, side: str, index: int) -> DType[Any]:
 
 
 def _entries(
-    attrs: Mapping[str, Any], table: Wired | None, words: Strings, numbers: Offsets
+    attrs: Mapping[str, Any], table: Wired | None, words: Strings, numbers: Offsets, keep: _Keep
 ) -> Iterator[Problem]:
     strip = bool(attrs.get(STRIP_ATTR))
     fields = Fields("", words, attrs["delimiter"], attrs["offset"], numbers=numbers, strip=strip)
@@ -118,6 +123,8 @@ def _entries(
     good = len(fields.lines)
     if fields.fault is not None:
         yield Problem(data.UNFIT_LINES, fields.fault.message.removeprefix(": "))
+    else:
+        keep(Entries(keys, values))
     if good and (repeats := _repeats(keys[:good], values[:good], numbers)):
         yield Problem(data.REPEATED_WORD, "; ".join(repeats), "keep one line for each word")
 

@@ -17,6 +17,7 @@ from graphdsl.groups.loops import LoopOps
 from graphdsl.groups.parsing import ParsingOps
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import BOOL, FLOAT32, INT32, INT64, STRING, UINT8, DType, as_dtype
+from graphdsl.ops_defs.families.basics import CLASSES_ATTR
 from graphdsl.ops_defs.shapes import Dim
 from graphdsl.tensor_ops.ops import TensorOps
 from graphdsl.values.features import Fixed
@@ -133,6 +134,8 @@ class Decoder:
     def _decoded(self, feature: Feature, stored: Any, path: Path, rank: int) -> Any:
         """`rank` counts the sequences around the feature, within the nearest dataset."""
         if isinstance(feature, Leaf):
+            if feature.classes and feature.encoding == "none":
+                return self._labels(stored, feature.classes)
             is_plain = feature.encoding == "none" or path in self._undecoded
             return stored if is_plain else self._leaves(feature, stored, "/".join(path), rank)
         if not isinstance(feature, Repeated):
@@ -144,6 +147,11 @@ class Decoder:
             return self._decoded(feature.feature, step, path, 0)
 
         return sources.slices(Dataset, self._ops, stored).map(decode_step)
+
+    def _labels(self, stored: Any, classes: int) -> Any:
+        if isinstance(stored, RaggedOperand):
+            return stored.with_flat_values(self._labels(stored.flat_values, classes))
+        return self._ops._add("Identity", [stored], {CLASSES_ATTR: classes}).output
 
     def _leaves(self, leaf: Leaf, stored: Any, name: str, rank: int) -> Any:
         if not rank:

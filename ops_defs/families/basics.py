@@ -16,6 +16,8 @@ from graphdsl.ops_defs.types import TensorType, Types
 
 # Before this GraphDef version, a placeholder with no sizes had any shape.
 _SCALAR_PLACEHOLDERS_SINCE = 22
+# On an `Identity` of labels: how many classes the data is said to have. Only the checker reads it.
+CLASSES_ATTR = "_graphdsl_classes"
 
 
 @op("Const", outputs={"output": "dtype"}, attrs={"value": TensorAttr(), "dtype": Type()})

@@ -15,7 +15,7 @@ import graphdsl as gd
 from graphdsl.executor.tuning import portion
 from graphdsl.ops_defs import nest
 from tests.records import example, write_records
-from tests.support import PLAINEST, fails
+from tests.support import PLAINEST, assert_within, fails, inferred_ranges
 
 WORDS = [b"", b"a", b"Bee", b"7", b"-12", b"a b", b"one two  three", b"3 4", b"\xff\0"]
 # Where two bad records are equal, a message names one or both, as the blocks happen to fall.
@@ -235,11 +235,16 @@ def described(value):
 
 
 def outcomes(seed, folder, tuning):
-    """Each element, or the error in its place."""
-    iterator = iter(Pipeline(seed, folder).build().with_options(tuning))
+    """Each element, or the error in its place. The plainest run is held to the inferred ranges."""
+    dataset = Pipeline(seed, folder).build()
+    ranges = inferred_ranges(dataset.graph)(dataset.handle).held if tuning is PLAINEST else None
+    iterator = iter(dataset.with_options(tuning))
     while True:
         try:
-            yield [described(each) for each in nest.flatten(next(iterator))]
+            components = nest.flatten(next(iterator))
+            for inferred, value in zip(ranges or (), components, strict=False):
+                assert_within(inferred, value)
+            yield [described(each) for each in components]
         except StopIteration:
             return
         except gd.errors.OpError as error:

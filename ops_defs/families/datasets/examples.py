@@ -31,6 +31,8 @@ from graphdsl.ops_defs.shapes import SCALAR, Shape
 from graphdsl.ops_defs.traits import KeepsOrder, OneToOne
 from graphdsl.ops_defs.types import TensorType, dtypes_agree, show
 
+PARSE_DATASETS = ("ParseExampleDataset", "ParseExampleDatasetV2", "ExperimentalParseExampleDataset")
+
 _INPUTS: Args = {"input_dataset": VARIANT, "num_parallel_calls": INT64, "dense_defaults": "Tdense"}
 _ATTRS: AttrSpecs = {
     "sparse_keys": StringList(),

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import graphdsl as gd
 from graphdsl.ops_defs.ir import Node
 
 ODD_NAME = 'a"]; b -> c [label="<x>&lt;\\N'
@@ -18,12 +19,13 @@ def saved(graphdsl, ops):
 
 
 def test_stages_are_listed_with_their_element_types(graphdsl):
-    rows = [line.split(maxsplit=2) for line in graphdsl("show", "g.pb").out.splitlines()[2:]]
+    lines = graphdsl("show", "g.pb").out.splitlines()[2:]
+    rows = [" ".join(line.split()).split(maxsplit=2) for line in lines]
     assert rows == [
         ["pipeline", "input/batches"],
-        ["input/RangeDataset", "RangeDataset", "10 x (int64[])"],
-        ["input/MapDataset", "MapDataset", "10 x (int64[], string[])"],
-        ["input/batches", "BatchDatasetV2", "3 x (int64[?], string[?])"],
+        ["input/RangeDataset", "RangeDataset", "10 x (int64[]) values (0 to 9)"],
+        ["input/MapDataset", "MapDataset", "10 x (int64[], string[]) values (0 to 9, ?)"],
+        ["input/batches", "BatchDatasetV2", "3 x (int64[?], string[?]) values (0 to 9, ?)"],
     ]
 
 
@@ -55,3 +57,9 @@ def test_a_buffer_shows_its_memory(graphdsl, ops):
         "2,000 elements in 16 kB",
         "5,000 elements in over 40 kB",
     ]
+
+
+def test_a_stage_shows_the_ranges_of_its_components(graphdsl, ops):
+    ops.data.range(1, 6).map(lambda n: (ops.cast(n, gd.float32) / 2.0, ops.strings.as_string(n)))
+    ops.graph.save("ranges.pb")
+    assert "values (0.5 to 2.5, ?)" in graphdsl("show", "ranges.pb").out

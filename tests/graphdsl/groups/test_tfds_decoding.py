@@ -164,6 +164,14 @@ def test_each_kind(read, stored, values, spec, expected):
     assert [listed(each["x"]) for each in dataset] == [expected]
 
 
+@pytest.mark.parametrize(("depth", "codes"), [(2, ["GD320"]), (3, [])])
+def test_labels_state_their_count_to_the_checker(read, depth, codes):
+    dataset = read(feature("ClassLabel", "classLabel", numClasses="3"), {"": [0]})
+    ops = gd.Ops(dataset.graph)
+    dataset.map(lambda row: ops.one_hot(row["x"], depth))
+    assert [each.code for each in gd.check(dataset.graph).diagnostics] == codes
+
+
 def test_features_may_be_left_out_or_undecoded(read):
     steps = repeated(members(a=image(2, 3, 3), b=feature("Odd", "jsonFeature", json="{}")))
     [row] = read(steps, {"/a": [b"raw"]}, select=["x/a"], skip_decoding=["x"])
