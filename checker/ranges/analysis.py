@@ -64,7 +64,7 @@ class Analysis:
     def general(self, instance: Instance) -> Frame:
         """The frame that holds for any arguments."""
         if instance not in self._general:
-            arguments = [Range(causes=ROW)] * len(instance.body.arguments)
+            arguments = [Range(causes=ROW) for _ in instance.body.arguments]
             self._general[instance] = Frame(self, instance, arguments)
             self._frames[instance].append(self._general[instance])
         return self._general[instance]
@@ -196,6 +196,8 @@ def _fitted(given: Range, found: TensorType) -> Range:
         "may_be_nan": given.may_be_nan and not is_whole,
         "is_even": given.is_even or found.shape.size == 1,
     }
-    if all(getattr(given, name) == value for name, value in changes.items()):
+    if given is not UNKNOWN and all(
+        getattr(given, name) == value for name, value in changes.items()
+    ):
         return given
     return attrs.evolve(given, **changes)  # type: ignore[arg-type]

@@ -284,9 +284,9 @@ def _total(step: Step) -> Range:
     count = before // after if before and after else None
     if dtype not in REALS:
         return step.unknown
-    if count is None and x.pixels and step.node.op == "Sum" and dtype.is_integer:
-        step.frame.overflows.update({step.node.wired: x.but(reached=2 * x.reached)})
     if count is None:
+        if x.pixels and x.is_even and step.node.op == "Sum":  # of two pixels at least
+            _stored(step, x.but(reached=2 * x.reached.astype(np.float64)))
         return step.unknown.but(pixels=x.pixels if step.node.op == "Mean" else None)
     # The entries of most tensors are related, as in a one-hot row. All pixels can be white.
     reached = count * _exactly(x.reached, dtype) if x.pixels and x.is_even else NOTHING

@@ -64,7 +64,6 @@ _UNBOXES = {
     "DeserializeManySparse": "sparse_values",
     "RaggedTensorFromVariant": "output_dense_values",
 }
-_COUNT = Range(0, may_be_nan=False)
 
 
 def _moved(step: Step, entries: Range, output: str | None = None) -> Outputs:
@@ -72,7 +71,8 @@ def _moved(step: Step, entries: Range, output: str | None = None) -> Outputs:
     moved = entries.but(causes=step.unknown.causes)
     if output is None:
         return moved
-    counts = _COUNT.but(causes=step.unknown.causes)
+    # Nothing checks the indices that a sparse tensor comes with.
+    counts = step.unknown if step.node.op.startswith("Sparse") else step.unknown.but(low=0)
     return {**dict.fromkeys(step.node.signature.outputs.places, counts), output: moved}
 
 

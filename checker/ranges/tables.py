@@ -11,6 +11,7 @@ import numpy as np
 
 from graphdsl.checker.ranges.transfers import Outputs, Step, transfer
 from graphdsl.checker.ranges.values import (
+    MAX_COUNT,
     POSITION,
     ROW,
     UNKNOWN,
@@ -102,7 +103,7 @@ class Tables:
             return Contents()
         if size > 0:
             return Contents(of_integers(first, first + size - 1, node.site), size=size)
-        return Contents(of_integers(first, first, node.site).but(high=np.inf))
+        return Contents(of_integers(first, first, node.site).but(high=first + MAX_COUNT))
 
 
 def _listed(tensor: Tensor) -> Sequence[object]:
@@ -141,4 +142,8 @@ def _size(step: Step) -> Outputs:
     if contents.keys is not None:
         size = len(set(_listed(contents.keys)))
     # It is 0 until the table is filled.
-    return Range(0) if size is None else of_integers(size, size, step.site).but(low=0, origins=())
+    return (
+        Range(0, MAX_COUNT)
+        if size is None
+        else of_integers(size, size, step.site).but(low=0, origins=())
+    )

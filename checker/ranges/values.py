@@ -21,6 +21,7 @@ Number: TypeAlias = int | float
 # stage that drops elements by position may drop just those that hold an end.
 ROW, POSITION = 1, 2
 MAX_REACHED = 512
+MAX_COUNT = 1 << 48  # no memory holds more entries, and sums of such counts still fit int64
 NOTHING: Array = np.empty(0)
 _MAX_ORIGINS = 4
 
@@ -131,7 +132,7 @@ class Range:
         if self.low == self.high:
             return shown(self.low)
         is_wide = most > 1 << 16
-        if is_wide and self.high >= most:
+        if is_wide and self.high >= min(most, MAX_COUNT):
             return f"{shown(self.low)} or more" if self.low > least else ""
         if is_wide and self.low <= least < 0:
             return f"{shown(self.high)} or less"

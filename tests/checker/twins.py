@@ -414,6 +414,24 @@ def requeued_batch(ops, wrong):
     batches.op.node.set_attr("shapes", (Shape([2 + wrong]),))
 
 
+# ---- Ranges of values
+
+
+def digit(ops):
+    return ops.random.uniform([], 0, 10, gd.int32)
+
+
+def pixels(ops):
+    return ops.cast(ops.image.decode_png(ops.placeholder(gd.string, [])), gd.float32) / 255.0
+
+
+twins("GD320")(lambda ops, wrong: ops.one_hot(digit(ops), 10 - wrong))
+twins("GD321")(lambda ops, wrong: ops.gather(np.ones(10 - wrong), digit(ops)))
+twins("GD322")(lambda ops, wrong: ops.cast(digit(ops) - int(wrong), gd.uint8))
+twins("GD323")(lambda ops, wrong: pixels(ops) / (255.0 if wrong else 0.5))
+twins("GD324")(lambda ops, wrong: ops.cast(pixels(ops), gd.int32 if wrong else gd.float64))
+
+
 # ---- Files and callbacks
 
 with_attr(

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from graphdsl.checker.ranges.transfers import TRANSFERS
+from graphdsl.ops_defs.catalog import declared_ops
 from tests.support import elements, evaluate, inferred_ranges
 
 DTYPES = [gd.uint8, gd.int8, gd.int32, gd.int64, gd.float16, gd.float32, gd.float64]
@@ -84,3 +86,7 @@ def test_unknown_words_lie_in_their_buckets(ops, tmp_path):
     ids = ops.lookup.vocabulary(tmp_path / "words", oov_buckets=2).lookup(["elm", "yew"])
     assert inferred_ranges(ops.graph)(ids).low == 0
     assert evaluate(ids)[0] == 1
+
+
+def test_the_table_names_only_declared_ops():
+    assert set(TRANSFERS) <= {each.name for each in declared_ops().values()}
