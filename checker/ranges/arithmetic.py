@@ -116,7 +116,8 @@ def _ends(numbers: Array) -> _Bounds:
 
 def _pairs(function: Callable[[Array, Array], Array], x: Range, y: Range, dtype: Any) -> Array:
     """The results that are reached. Two tensors that vary together may avoid any pair."""
-    if x is y:
+    is_blend = function is np.add and x.pixels and x.reached is y.reached  # as with a flipped copy
+    if x is y or is_blend:
         first = second = _exactly(x.reached, dtype)
     elif x.causes & y.causes or not (x.is_even or y.is_even):
         return NOTHING

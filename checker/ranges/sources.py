@@ -28,6 +28,7 @@ from graphdsl.ops_defs.dtypes import REALS, STRING, UINT8, float_info, kind_of
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.families.basics import CLASSES_ATTR
 from graphdsl.ops_defs.families.parsing.examples import RECORD_RANKS
+from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.tensors import Array
 
 _SMALLEST_IMAGE = 48  # entries
@@ -236,15 +237,20 @@ def _coordinates(step: Step) -> Range:
     return step.unknown.but(low=0, high=max(*dims, 1) - 1 if dims else math.inf)
 
 
+def of_run(numbers: range, site: Site) -> Range:
+    if not numbers:
+        return Range()
+    (low, high), gap = sorted((numbers[0], numbers[-1])), abs(numbers.step)
+    found = of_integers(low, high, site, gap).but(is_even=False)
+    return found if (high - low) // gap < _LONGEST_RUN else found.doubted()
+
+
 def counted(step: Step, start: Range, stop: Range, delta: Range) -> Range:
     """The integers of a `range`."""
     first, limit, by = start.only, stop.only, delta.only
     if isinstance(first, int) and isinstance(limit, int) and isinstance(by, int) and by:
-        if numbers := range(first, limit, by):
-            low, high = sorted((numbers[0], numbers[-1]))
-            found = of_integers(low, high, step.site, abs(by)).but(is_even=False)
-            return found if (high - low) // abs(by) < _LONGEST_RUN else found.doubted()
-    elif delta.low > 0 and start.low < stop.high:
+        return of_run(range(first, limit, by), step.site)
+    if delta.low > 0 and start.low < stop.high:
         return step.unknown.but(low=start.low, high=stop.high - 1)
     return step.unknown
 

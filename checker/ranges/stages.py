@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from graphdsl.checker.ranges.conditions import implied, narrowed
 from graphdsl.checker.ranges.moves import padded
-from graphdsl.checker.ranges.sources import counted, sampled_column
+from graphdsl.checker.ranges.sources import counted, of_run, sampled_column
 from graphdsl.checker.ranges.transfers import Outputs, Step, transfer
 from graphdsl.checker.ranges.values import POSITION, ROW, Range, either
 from graphdsl.ops_defs import traits
@@ -96,6 +96,25 @@ def _some(step: Step) -> Range:
     count = _count(node.outputs[0])
     is_whole = count is not None and count == _count(node.inputs[0])
     return _dataset(step, components if is_whole else _shortened(components))
+
+
+@transfer("TakeDataset", "SkipDataset")
+def _stretch(step: Step) -> Outputs:
+    """Exact for a plain `range`, and for a `take` of more than one pass of a `repeat`."""
+    source, count = step.node.wired.inputs[0].source, step.node.scalar("count")
+    given = [step.frame.instance.type_of(edge) for edge in source.inputs]
+    if count is None or count < 0 or source.site in step.frame.broken:
+        return _some(step)
+    is_take, components = step.node.op == "TakeDataset", _components(step)
+    if source.node.op in names_with(traits.Repeats) and is_take:
+        one_pass = _count(given[0])
+        if one_pass is not None and count >= one_pass:
+            return _dataset(step, components)
+    if source.node.op == "RangeDataset" and components and components[0].reached.size:
+        numbers = range(*(int(step.frame.range_of(edge).low) for edge in source.inputs))
+        kept = of_run(numbers[:count] if is_take else numbers[count:], source.site)
+        return _dataset(step, [kept.but(causes=components[0].causes)])
+    return _some(step)
 
 
 def _mapped(step: Step) -> list[Range] | None:

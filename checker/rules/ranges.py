@@ -72,7 +72,8 @@ _SMALL = (INT8, UINT8, INT16, UINT16)
 # What pixels of 8 and 16 bits are divided by, to lie in [0, 1] or [-1, 1].
 _DIVISORS = (127, 127.5, 128, 255, 256, 32767.5, 65535)
 _MULTIPLIERS = (255, 255.5, 65535)
-_MEANS = (100, 128.5)  # of the channels of photographs, where white is 255
+# Where the means of the channels of photographs lie, if white is 255 and if it is 1.
+_MEANS, _UNIT_MEANS = (100, 128.5), (0.4, 0.5)
 
 _Check: TypeAlias = Callable[["Frame", TypedNode], Diagnostic | None]
 
@@ -104,9 +105,9 @@ def _finding(mistake: Mistake, node: TypedNode, source: Range, text: str, fix: s
     return Diagnostic(mistake, node.site, message, help=fix, notes=notes)
 
 
-def _ids(frame: Frame, node: TypedNode) -> tuple[Range, int, int] | None:
+def _ids(frame: Frame, node: TypedNode, name: str = "indices") -> tuple[Range, int, int] | None:
     """The indices, with the least and the greatest that is reached."""
-    ids = frame.range_of(node.edge("indices"))
+    ids = frame.range_of(node.edge(name))
     if (ends := ids.ends) is None or any(origin.is_assumed for origin in ids.origins):
         return None
     return ids, int(ends[0]), int(ends[1])
@@ -137,19 +138,38 @@ def _rows(node: TypedNode) -> int | None:
     return shape[axis] if is_known else None
 
 
+def _past_last_row(node: TypedNode, ids: Range, high: int, rows: int | None) -> Diagnostic | None:
+    if rows is None or high < rows:
+        return None
+    text = f"the indices{{source}} reach {high}, but there are only {rows} rows to gather from"
+    fix = f"give it {high + 1} rows, or keep the indices below {rows}"
+    return _finding(BEYOND_GATHER, node, ids, text, fix)
+
+
 def _gather(frame: Frame, node: TypedNode) -> Diagnostic | None:
     if not (found := _ids(frame, node)):
         return None
-    (ids, low, high), rows = found, _rows(node)
-    if rows is not None and high >= rows:
-        text = f"the indices{{source}} reach {high}, but there are only {rows} rows to gather from"
-        fix = f"give it {high + 1} rows, or keep the indices below {rows}"
-        return _finding(BEYOND_GATHER, node, ids, text, fix)
+    ids, low, high = found
+    if beyond := _past_last_row(node, ids, high, _rows(node)):
+        return beyond
     if low < 0 and node.attrs.get("bad_indices_policy") != b"IGNORE":
         text = f"the indices{{source}} reach {low}, and a gather fails for a negative one"
         fix = "give unknown keys and padding an id of their own, or filter them out first"
         return _finding(BEYOND_GATHER, node, ids, text, fix)
     return None
+
+
+def _is_row_lookup(node: TypedNode) -> bool:
+    """Whether a slice is `x[i]`, with an `i` that is no constant."""
+    begin, masks = node.input("begin"), ("ellipsis_mask", "new_axis_mask", "begin_mask")
+    is_index = node.attrs["shrink_axis_mask"] == 1 and not any(map(node.attrs.get, masks))
+    return is_index and begin.value is None and begin.shape.size == 1
+
+
+def _row_lookup(frame: Frame, node: TypedNode) -> Diagnostic | None:
+    shape, found = node.input("input").shape, _ids(frame, node, "begin")
+    rows = shape[0] if shape.rank else None
+    return _past_last_row(node, found[0], found[2], rows) if found else None
 
 
 def _overflow(frame: Frame, node: TypedNode) -> Diagnostic | None:
@@ -159,6 +179,8 @@ def _overflow(frame: Frame, node: TypedNode) -> Diagnostic | None:
         return None
     if exact.ends[0] == -1 and node.op == "Sub" and any(o.is_assumed for o in exact.origins):
         return None  # an image of labels that start at 1
+    if node.op == "Cast" and _truncates(node) and _fractions(frame, node):
+        return None  # one mistake gives one finding
     low, high = (-65504, 65504) if dtype is FLOAT16 else limits_of(dtype)
     end = exact.ends[1] if exact.ends[1] > high else exact.ends[0]
     what, fix = "results of the values{source}", "cast to a wider dtype first, and clip the result"
@@ -184,7 +206,7 @@ def _scale_finding(
     mistake: Mistake, node: TypedNode, mark: Pixels, act: str, fix: str
 ) -> Diagnostic:
     scale = f"black and white are {shown(float(mark.span))} apart"
-    message = f"this {act}, but since {mark.site.name} {scale}"
+    message = f"this {act}, but from {mark.site.name} on, {scale}"
     return Diagnostic(mistake, node.site, message, help=fix, notes={mark.site: f"here {scale}"})
 
 
@@ -208,7 +230,8 @@ def _scaling(node: TypedNode) -> tuple[str, bool] | None:
     low, high = float(constant.min()), float(constant.max())
     if node.op == "Sub":
         is_mean = _MEANS[0] <= low and high <= _MEANS[1]
-        return (f"subtracts {between(low, high)}", True) if is_mean else None
+        is_unit_mean = _UNIT_MEANS[0] <= low < high <= _UNIT_MEANS[1]
+        return (f"subtracts {between(low, high)}", is_mean) if is_mean or is_unit_mean else None
     if low != high or not low > 0:
         return None
     factor = low if node.op == "Mul" else 1 / low
@@ -265,6 +288,7 @@ def _is_small(node: TypedNode) -> bool:
 _CHECKS: list[tuple[tuple[str, ...], Callable[[TypedNode], object], _Check]] = [
     (("OneHot",), lambda _: True, _one_hot),
     (("Gather", "GatherV2", "GatherNd"), lambda node: node.input("indices").value is None, _gather),
+    (("StridedSlice",), _is_row_lookup, _row_lookup),
     (("Cast",), _truncates, _fractions),
     (("Cast",), _narrows, _overflow),
     (("Add", "AddV2", "AddN", "Sub", "Mul", "Neg", "Abs", "Square", "Sum"), _is_small, _overflow),

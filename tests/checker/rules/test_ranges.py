@@ -163,6 +163,9 @@ TWINS = {
         -1,
         0,
     ),
+    "index": (GATHER, lambda o, n: hashes(o, n).map(lambda x: o.constant(np.ones(5))[x]), 6, 5),
+    "take": (GATHER, lambda o, n: o.data.range(99).take(n).map(rows(o, 5)), 6, 5),
+    "repeat": (GATHER, lambda o, n: o.data.range(6).repeat().take(n).map(rows(o, 5)), 9, 5),
     "padding": (GATHER, padded_ids, -1, 0),
     "ragged": (GATHER, ragged_ids, 3, 4),
     "loop": (GATHER, in_a_loop, 4, 5),
@@ -182,6 +185,18 @@ TWINS = {
         gd.int16,
     ),
     "negative image": (OVERFLOW, lambda o, n: images(o).map(lambda x: n - x), 200, 255),
+    "blend": (
+        OVERFLOW,
+        lambda o, t: images(o).map(to(o, t)).map(lambda x: x + o.image.flip_up_down(x)),
+        gd.uint8,
+        gd.int32,
+    ),
+    "never scaled": (
+        SCALE,
+        lambda o, n: floats(o).map(lambda x: x * n - [0.485, 0.456, 0.406]),
+        255.0,
+        1.0,
+    ),
     "raw image": (OVERFLOW, raw_images, 9, 0),
     "no clip": (
         OVERFLOW,
