@@ -136,6 +136,8 @@ def _extreme(step: Step) -> Outputs:
     if not step.node.input("input").shape.size:  # that of no entries is the dtype's limit
         x = x.but(**{"low": -np.inf} if step.node.op == "Max" else {"high": np.inf}, among=None)
     reached = x.reached[-1:] if step.node.op == "Max" else x.reached[:1]
+    if not x.is_even:  # other entries may always lie beyond it
+        reached = reached[reached == (x.high if step.node.op == "Max" else x.low)]
     return _moved(step, x.but(reached=reached, is_dense=False, pixels=None))
 
 
