@@ -61,6 +61,11 @@ class _Piece(NamedTuple):
     before: Mark | None  # if the source can be replayed
 
 
+def _is_torn(piece: _Piece) -> bool:
+    """Whether the read left its source half way, so that only the mark before it holds."""
+    return piece.error is not None and not isinstance(piece.error, errors.OpError)
+
+
 class Job(Generic[WorkT]):
     """The elements of a piece from `start` on, and the work on them."""
 
@@ -226,7 +231,10 @@ class ReadAhead(Generic[WorkT]):
         return is_needed or not (self._is_paused or self._has_ended())
 
     def _has_ended(self) -> bool:
-        return bool(self._pieces) and not (self._pieces[-1].block or self._pieces[-1].error)
+        if not self._pieces:
+            return False
+        last = self._pieces[-1]
+        return _is_torn(last) or not (last.block or last.error)
 
     def _has_room(self) -> bool:
         reach, jobs = self._reach, self._jobs
@@ -280,7 +288,8 @@ class ReadAhead(Generic[WorkT]):
             with self._changed:
                 self._pieces += [piece] if piece else []
                 self._is_reading, self._is_paused = False, not piece
-                self._reading_from = None if piece else before
+                if not (piece and _is_torn(piece)):
+                    self._reading_from = None if piece else before
                 self._changed.notify_all()
 
     def _run(self, job: Job[WorkT], *, is_needed: bool, life: Lifetime) -> None:

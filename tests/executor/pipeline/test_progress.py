@@ -161,7 +161,7 @@ def read_through_an_interrupt(step):
 
 @pytest.mark.parametrize("threads", [None, 3])
 def test_ctrl_c_in_a_callback(ops, threads):
-    batches = iter(interrupted_once(ops, 21, num_parallel_calls=threads).batch(4))
+    batches = iter(interrupted_once(ops, 21, num_parallel_calls=threads).batch(4).prefetch())
     seen = read_through_an_interrupt(lambda seen: [seen.extend(each) for each in batches])
     assert seen == list(range(40))
 
