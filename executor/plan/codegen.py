@@ -87,7 +87,8 @@ class _Writer:
 
 def compile_program(program: Program, arguments: Sequence[int] | None = None) -> Compiled:
     """`arguments` are the values that it takes, if its steps are a part of a longer program."""
-    writer, chunks = _Writer(program, shared := {}), []
+    shared: dict[str, Any] = {}
+    writer, chunks = _Writer(program, shared), []
     if arguments is not None:
         writer.live = {number: f"v{number}" for number in arguments}
     starts = range(0, len(program.steps) or 1, _CHUNK_STEPS)

@@ -37,7 +37,7 @@ def value_of(graph):
     ],
 )
 def test_a_stored_generator_or_cache_stands_for_a_fresh_one(ops, dummy, type_name):
-    dataset = ops.data.range(9).shuffle(9, seed=3).cache()
+    dataset = ops.data.range(9).cache().shuffle(9, seed=3)
     name = dataset.handle.name
     graphs = []
     for number in range(2):

@@ -159,7 +159,7 @@ def _top_k_on_block(run: Kernel, input: Batched, k: Batched) -> tuple[Column | N
 
 @block_rule("LowerBound", "UpperBound")
 def _bound_on_block(run: Kernel, sorted_inputs: Batched, values: Batched) -> Column | None:
-    if not is_uniform(sorted_inputs) or len(element_shape(values) or ()) != 2:
+    if isinstance(sorted_inputs, Column) or len(element_shape(values) or ()) != 2:
         return None
     # In a row that is not sorted, numpy's answer for one value depends on the value before it.
     if sorted_inputs.ndim != 2 or not (sorted_inputs[:, 1:] >= sorted_inputs[:, :-1]).all():

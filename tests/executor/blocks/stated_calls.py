@@ -16,6 +16,9 @@ WARP = IMAGES, np.float32([[1, 0.2, 0, 0.1, 1, 0, 0, 0]]), np.int32([4, 5])
 BOXES = np.int32([40, 30, 3]), np.float32([[[0.1, 0.2, 0.8, 0.9]]]), np.float32(0.1)
 KEYED = np.int32([3]), np.uint64([7]), np.uint64([1, 2]), np.int32(1)
 SPARSE = np.int64([[0, 1], [1, 0], [1, 2]]), np.float32([1, 2, 3]), np.int64([2, 3])
+SETS = SPARSE[0], np.int64([3, 1, 2]), SPARSE[2]
+CROSSED = [SETS[0]], [SETS[1]], [SETS[2]], [np.int64([[4], [5]])]
+HASHED = {"hashed_output": True, "num_buckets": 9, "hash_key": 1}
 SPLITS, WORDS = np.int64([0, 2, 2, 3]), ["ash", "né", "oaks"]
 EXAMPLE = example(n=[3], words=[b"a", b"bc"])
 SEQUENCE = sequence({"n": [3]}, steps=[[1.0], [2.0]])
@@ -80,6 +83,7 @@ _CALLS = {
     "DecodeJpeg DecodePng": raw(saved(picture(8, 8), "PNG")),
     "DecodeJSONExample": raw(['{"features": {"feature": {"n": {"int64List": {"value": [3]}}}}}']),
     "DecodeProtoV2": raw(b"\x08\x03", output_types=[gd.int64], **MESSAGE),
+    "DenseToSparseSetOperation": raw(np.int64([[3, 4], [2, 2]]), *SETS, set_operation="union"),
     "DeserializeSparse": raw(
         lambda ops: add(ops, "SerializeSparse", *SPARSE, out_type=gd.variant).outputs[0],
         dtype=gd.float32,
@@ -157,6 +161,19 @@ _CALLS = {
         feature_list_dense_shapes=[[]],
     ),
     "PartitionedCall StatefulPartitionedCall": with_functions([], f=lambda n: 6 // n),
+    "RaggedBincount": raw(SPLITS, SETS[1], np.int64(4), np.float32([])),
+    "RaggedCross": raw(
+        [SETS[1]],
+        [SPLITS],
+        [],
+        [],
+        [],
+        [np.int64([[4], [5], [6]])],
+        input_order="RD",
+        out_values_type=gd.int64,
+        out_row_splits_type=gd.int64,
+        **HASHED,
+    ),
     "RaggedGather": raw([SPLITS], WORDS, np.int32([2, 0]), OUTPUT_RAGGED_RANK=1),
     "RaggedTensorFromVariant": raw(
         packed_rows, input_ragged_rank=1, output_ragged_rank=1, Tvalues=gd.int32
@@ -171,8 +188,20 @@ _CALLS = {
     "SentencepieceStringToIdOp": raw(pieces, WORDS),
     "SentencepieceTokenizeOp": raw(pieces, WORDS, np.int32(0), np.float32(1), False, True, False),
     "SerializeManySparse SerializeSparse": raw(*SPARSE, out_type=gd.variant),
+    "SetSize": raw(*SETS),
     "SkipDataset TakeDataset": on_dataset(TWO),
+    "SparseAdd": raw(*SPARSE, *SPARSE, np.float32(0)),
+    "SparseBincount": raw(*SETS, np.int64(4), np.float32([])),
+    "SparseConcat": raw(*([part] * 2 for part in SPARSE), concat_dim=1),
+    "SparseCross": raw(*CROSSED, out_type=gd.int64, internal_type=gd.int64, **HASHED),
+    "SparseCrossHashed": raw(*CROSSED, np.int64(9), False, np.int64([1, 2])),
+    "SparseCrossV2": raw(*CROSSED, "_"),
+    "SparseFillEmptyRows": raw(*SPARSE[:2], np.int64([4, 3]), np.float32(7)),
+    "SparseReduceMax SparseReduceSum": raw(*SPARSE, np.int32([1])),
+    "SparseSplit": raw(ONE, *SPARSE, num_split=2),
+    "SparseTensorDenseMatMul": raw(*SPARSE, floats(3, 2)),
     "SparseToDense": raw(SPARSE[0], SPARSE[2], SPARSE[1], np.float32(0)),
+    "SparseToSparseSetOperation": raw(*SETS, *SETS, set_operation="intersection"),
     "StatelessRandomNormalV2 StatelessRandomUniformFullIntV2 StatelessRandomUniformV2": raw(*KEYED),
     "StatelessTruncatedNormalV2": raw(*KEYED),
     "StatelessRandomUniformIntV2": raw(*KEYED, ZERO, np.int64(9)),

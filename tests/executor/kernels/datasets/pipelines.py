@@ -125,6 +125,7 @@ SHARED = {
     "rebatch": lambda ops: numbers(ops).batch(4).rebatch([1, 2]),
     "split-batches": lambda ops: add(ops, "RebatchDataset", numbers(ops).batch(4).handle, 2).output,
     "window": lambda ops: numbers(ops).window(3, 2).flat_map(lambda each: each.batch(3)),
+    "slides": lambda ops: ops.data.sliding_window_dataset(numbers(ops).handle, 3, 2, 1),
     "group_by_window": lambda ops: numbers(ops).group_by_window(
         lambda n: n % 2, lambda _, each: each.batch(2), 3
     ),
