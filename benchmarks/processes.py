@@ -22,6 +22,7 @@ from benchmarks.workloads import TENSORFLOW
 
 ROOT = Path(__file__).resolve().parent.parent
 _PATIENCE = 600.0  # the seconds that one pass may take
+_PARTING = 15.0  # the seconds that a process gets to end
 _WEIGHING = 0.1  # the seconds between two looks at the memory of a tree of processes
 _PYTHONS = {TENSORFLOW: "TF_PYTHON", DATALOADER: "TORCH_PYTHON"}
 
@@ -91,20 +92,16 @@ class Worker:
     def run_weighed(self, form: str, *, verify: bool) -> Reply:
         """As `run`, with the peak memory of the whole tree, in which a shared page counts once."""
         self._process = self._process or self._start()
-        peak = 0
+        root, peak = psutil.Process(self._process.pid), 0
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(self.run, form, verify=verify)
             while wait([running], _WEIGHING).not_done:
                 with suppress(psutil.NoSuchProcess):
-                    peak = max(peak, sum(each.memory_full_info().pss for each in self._tree()))
+                    tree = root, *root.children(recursive=True)
+                    peak = max(peak, sum(each.memory_full_info().pss for each in tree))
         reply = running.result()
         reply["megabytes"] = peak / 1e6
         return reply
-
-    def _tree(self) -> list[psutil.Process]:
-        assert self._process is not None
-        root = psutil.Process(self._process.pid)
-        return [root, *root.children(recursive=True)]
 
     def _start(self) -> subprocess.Popen[str]:
         with self._log.open("w") as log:
@@ -120,8 +117,9 @@ class Worker:
 
     def close(self) -> None:
         if self._process is not None:
-            for each in self._tree():
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
-            self._process.communicate()
+            # It ends with its input, and then frees its own workers and shared memory.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.communicate(timeout=_PARTING)
+            self._process.kill()
+            self._process.wait()
             self._process = None

@@ -54,23 +54,33 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def measure(elements: Pass, spec: Spec, request: Request) -> Reply:
+def measure(elements: Pass, request: Request) -> Reply:
     digest, count, cap, verify = hashlib.sha256(), 0, request["cap"], request["verify"]
-    unordered = []  # each loader has an order of its own
     start = time.perf_counter()
     for element in elements:
         count += 1
-        if verify and spec["kind"] == "loader":
-            items = ITEMS_OF[spec["pipeline"]](element)
-            unordered += [hashlib.sha256(as_bytes(item)).digest() for item in items]
-        elif verify:
+        if verify:
             digest.update(as_bytes(element))
         if cap and time.perf_counter() - start > cap:
             break
     seconds = time.perf_counter() - start
-    digest.update(b"".join(sorted(unordered)))
     return Reply(
         seconds=seconds, count=count, checksum=digest.hexdigest(), megabytes=peak_megabytes()
+    )
+
+
+def measure_loader(batches: Pass, job: str, verify: bool) -> Reply:
+    """The checksum ignores the order, and the clock stops at the last batch, before workers end."""
+    hashes, times = [], [time.perf_counter()]
+    for batch in batches:
+        times.append(time.perf_counter())
+        if verify:
+            hashes += [hashlib.sha256(as_bytes(item)).digest() for item in ITEMS_OF[job](batch)]
+    return Reply(
+        seconds=times[-1] - times[0],
+        count=len(times) - 1,
+        checksum=hashlib.sha256(b"".join(sorted(hashes))).hexdigest(),
+        megabytes=peak_megabytes(),
     )
 
 
@@ -82,7 +92,11 @@ def main(side: str) -> None:
     for line in sys.stdin:
         request: Request = json.loads(line)
         with ExitStack() as stack:
-            reply = measure(PASSES[spec["kind"]](engine, spec, request, stack), spec, request)
+            elements = PASSES[spec["kind"]](engine, spec, request, stack)
+            if spec["kind"] == "loader":
+                reply = measure_loader(elements, spec["pipeline"], request["verify"])
+            else:
+                reply = measure(elements, request)
             if spec["kind"] != "cold":  # whose clock, outside this process, is still running
                 stack.close()
             print(json.dumps(reply), file=replies, flush=True)

@@ -14,7 +14,7 @@ from benchmarks.specs import Spec
 
 
 def _decode(file: bytes) -> Element:
-    simplejpeg.decode_jpeg(file)
+    simplejpeg.decode_jpeg(file, fastdct=True)
     return ()
 
 
