@@ -8,11 +8,12 @@ from html import escape
 
 from benchmarks.workloads import BUILT, OURS, SAVED
 
-_WIDTH, _LEFT, _RIGHT, _TOP = 760, 180, 70, 56
+_WIDTH, _LEFT, _RIGHT, _TOP = 760, 180, 70, 80
 _BAR, _GAP = 13, 7
 _OTHER, _SLOWER = "another tool", "slower than TensorFlow"
 _COLOURS = {SAVED: "#1f5fa8", BUILT: "#6fb1e4", _OTHER: "#9a9a9a", _SLOWER: "#c8372d"}
 _LEGEND = {SAVED: "graphdsl, saved graph", BUILT: "graphdsl, our builders"}
+_TITLE = "Speed as a multiple of TensorFlow's, on a log scale"
 _TICKS = [step * 10.0**power for power in range(-3, 6) for step in (1, 2, 5)]
 
 
@@ -51,8 +52,8 @@ def _key(side: str, ratio: float) -> str:
 def _legend(used: Collection[str]) -> Iterator[str]:
     for index, key in enumerate(each for each in _COLOURS if each in used):
         x = 20 + index * 180
-        yield _box(x, 9, _BAR, _BAR, _COLOURS[key])
-        yield _text(x + _BAR + 5, 20, _LEGEND.get(key, key))
+        yield _box(x, 33, _BAR, _BAR, _COLOURS[key])
+        yield _text(x + _BAR + 5, 44, _LEGEND.get(key, key))
 
 
 def _bars(name: str, ratios: Mapping[str, float], axis: _Axis, top: int) -> Iterator[str]:
@@ -76,8 +77,9 @@ def draw(rows: Mapping[str, Mapping[str, float]]) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
         'font-family="sans-serif">',
-        "<title>Speed as a multiple of TensorFlow's, on a log scale</title>",
+        f"<title>{_TITLE}</title>",
         _box(0, 0, _WIDTH, height, "#ffffff"),
+        _text(20, 20, _TITLE, size=14),
         *_legend({_key(*pair) for pair in pairs}),
         *axis.grid(height),
         *bars,
