@@ -39,6 +39,7 @@ from graphdsl.data_lint.values import (
 from graphdsl.ops_defs import traits
 from graphdsl.ops_defs.catalog import names_with, ops_with
 from graphdsl.ops_defs.dtypes import BOOL, RESOURCE, STRING, VARIANT
+from graphdsl.ops_defs.families.datasets.examples import PARSE_DATASETS
 from graphdsl.ops_defs.families.parsing.examples import RECORD_RANKS
 from graphdsl.ops_defs.families.queues import both_forms
 from graphdsl.ops_defs.filesystem import files
@@ -51,7 +52,6 @@ from graphdsl.ops_defs.types import TensorType
 
 _MAX_PASSES = 6  # each takes data through one more variable, queue or iterator
 _MAX_STEPS = 200_000  # nodes that one pass traces inside functions
-_PARSE_DATASETS = (*both_forms("ParseExampleDataset"), "ExperimentalParseExampleDataset")
 _REARRANGING = ("Reshape", "ExpandDims", "Squeeze", "EnsureShape", "RandomShuffle")
 _DATA_WRITERS = tuple(  # whose files a later step may read as data
     name
@@ -332,7 +332,7 @@ class _Tracer:
         return ()
 
     def _parsed(self, step: Step) -> Values:
-        if step.op in _PARSE_DATASETS:
+        if step.op in PARSE_DATASETS:
             records = any_of(any_element(step.source.elements))
         else:
             records = step.given.get("serialized", step.given.get("records"))
@@ -384,7 +384,7 @@ _SINKS = _by_op(
         names_with(traits.ReadsRecords): _Tracer._file_dataset,
         both_forms("ReaderRead", "ReaderReadUpTo"): _Tracer._reader_read,
         _DATA_WRITERS: _Tracer._written,
-        (*RECORD_RANKS, *_PARSE_DATASETS, "DecodeCSV"): _Tracer._parsed,
+        (*RECORD_RANKS, *PARSE_DATASETS, "DecodeCSV"): _Tracer._parsed,
         ("DecodeRaw",): _Tracer._decoded,
     }
 )
