@@ -16,7 +16,7 @@ from graphdsl.checker.ranges.transfers import TRANSFERS, Step
 from graphdsl.checker.ranges.values import POSITION, ROW, UNKNOWN, Range, limits_of, of_constant
 from graphdsl.checker.typed_graph import TypedGraph, TypedNode
 from graphdsl.checker.wiring import Edge, Wired
-from graphdsl.ops_defs.dtypes import BOOL
+from graphdsl.ops_defs.dtypes import BOOL, UNKNOWN_DTYPE
 from graphdsl.ops_defs.limits import MAX_CALL_DEPTH
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.tensors import Array
@@ -157,6 +157,9 @@ class Frame:
         if signature is None or types is None or wired.fault is not None:
             return
         step = Step(self, TypedNode(wired, signature, self.instance))
+        for index, dtype in enumerate(signature.inputs.dtypes[: len(step.inputs)]):
+            if self.instance.type_of(wired.inputs[index]).dtype is UNKNOWN_DTYPE:
+                step.inputs[index] = _fitted(step.inputs[index], TensorType(dtype))
         rule = functions.called if signature.op.callee else TRANSFERS.get(signature.op.name)
         with np.errstate(all="ignore"):
             given = rule(step) if rule and wired.site not in self.broken else step.unknown

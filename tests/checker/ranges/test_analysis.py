@@ -90,3 +90,11 @@ def test_unknown_words_lie_in_their_buckets(ops, tmp_path):
 
 def test_the_table_names_only_declared_ops():
     assert set(TRANSFERS) <= {each.name for each in declared_ops().values()}
+
+
+def test_the_result_of_an_unknown_op_is_held_to_the_dtype_of_its_use(ops):
+    limit = ops.placeholder(gd.int32, [])
+    drawn = ops.random.uniform([], 0, limit, gd.int32)
+    limit.op.node.op = "Custom"
+    inferred = inferred_ranges(ops.graph)(drawn)
+    assert (inferred.low, inferred.high) == (0, 2**31 - 2)
