@@ -3,24 +3,36 @@
 
 enum { ADD, MULTIPLY, SUBTRACT, SUBTRACT_FROM, DIVIDE, DIVIDE_INTO, MAXIMUM, MINIMUM, SQUARE, NEGATE };
 
-#define EACH(result) \
-    for (ptrdiff_t i = 0; i < count; i++) x[i] = (result); \
+#define EACH(result)                          \
+    for (ptrdiff_t i = 0; i < count; i++) {   \
+        float x = in[i], y = operand[i * step]; \
+        out[i] = (result);                    \
+    }                                         \
     break
 
-LOOP void apply(int code, float *__restrict x, const float *y, ptrdiff_t count) {
+PART void apply_by(int code, float *out, const float *in, const float *__restrict operand,
+                   ptrdiff_t step, ptrdiff_t count) {
     switch (code) {
-    case ADD: EACH(x[i] + y[i]);
-    case MULTIPLY: EACH(x[i] * y[i]);
-    case SUBTRACT: EACH(x[i] - y[i]);
-    case SUBTRACT_FROM: EACH(y[i] - x[i]);
-    case DIVIDE: EACH(x[i] / y[i]);
-    case DIVIDE_INTO: EACH(y[i] / x[i]);
+    case ADD: EACH(x + y);
+    case MULTIPLY: EACH(x * y);
+    case SUBTRACT: EACH(x - y);
+    case SUBTRACT_FROM: EACH(y - x);
+    case DIVIDE: EACH(x / y);
+    case DIVIDE_INTO: EACH(y / x);
     /* A NaN on either side stays, as in numpy. */
-    case MAXIMUM: EACH((x[i] > y[i]) | (x[i] != x[i]) ? x[i] : y[i]);
-    case MINIMUM: EACH((x[i] < y[i]) | (x[i] != x[i]) ? x[i] : y[i]);
-    case SQUARE: EACH(x[i] * x[i]);
-    default: EACH(-x[i]);
+    case MAXIMUM: EACH((x > y) | (x != x) ? x : y);
+    case MINIMUM: EACH((x < y) | (x != x) ? x : y);
+    case SQUARE: EACH(((void)y, x * x));
+    default: EACH(((void)y, -x));
     }
+}
+
+/* `out` may be `in`. With `is_one`, the operand is a single value. */
+LOOP void apply(int code, float *out, const float *in, const float *operand, int is_one,
+                ptrdiff_t count) {
+    float one = *operand;
+    if (is_one) apply_by(code, out, in, &one, 0, count);
+    else apply_by(code, out, in, operand, 1, count);
 }
 
 LOOP void fill(float *x, float value, ptrdiff_t count) {

@@ -12,7 +12,7 @@ cdef extern from "chains.h" nogil:
     enum:
         ADD, MULTIPLY, SUBTRACT, SUBTRACT_FROM, DIVIDE, DIVIDE_INTO, MAXIMUM, MINIMUM
         SQUARE, NEGATE
-    void apply(int code, float* x, const float* y, Py_ssize_t count)
+    void apply(int code, float* out, const float* x, const float* y, bint is_one, Py_ssize_t count)
     void fill(float* x, float value, Py_ssize_t count)
     void floats_of_bytes(float* x, const uint8_t* bytes, Py_ssize_t count)
     void bytes_of_floats(uint8_t* bytes, const float* x, Py_ssize_t count)
@@ -57,7 +57,7 @@ def run(values, instructions, operands, repeats, result):
             entries, times = pending.pop()
             if not len(entries) or times < 1:
                 raise ValueError("an operand cannot be empty")
-            if times == 1 and len(entries) < STRETCH:  # a short cycle is copied in long runs
+            if times == 1 and 1 < len(entries) < STRETCH:  # a short cycle is copied in long runs
                 entries = entries[None].repeat(STRETCH // len(entries) + 2, 0).ravel()
             kept.append(entries)
             operand = entries
@@ -69,25 +69,30 @@ def run(values, instructions, operands, repeats, result):
     cdef uint8_t[::1] target = result.view(np.uint8)
     cdef const uint8_t* bytes_in = &source[0]
     cdef uint8_t* bytes_out = &target[0]
-    cdef float x[STRETCH]
-    cdef float spare[STRETCH]
-    cdef const float* y = NULL
+    cdef float room[2 * STRETCH + 64]
+    cdef float* own = <float*>((<size_t>room + 63) & ~<size_t>63)  # on a line of the cache
+    cdef float* spare = own + STRETCH + 32
+    cdef float* out
+    cdef const float* x
+    cdef const float* y
+    cdef bint is_one
     with nogil:
         for number in range((total + STRETCH - 1) // STRETCH):
             start = number * STRETCH
             count = min(STRETCH, total - start)
+            x = own if reads_bytes else <const float*>bytes_in + start
             if reads_bytes:
-                floats_of_bytes(x, bytes_in + start, count)
-            else:
-                memcpy(x, bytes_in + start * sizeof(float), count * sizeof(float))
+                floats_of_bytes(own, bytes_in + start, count)
             for step in range(steps):
+                y, is_one = x, True
                 if plan[step, 0] < SQUARE:
-                    y = stretch_of(
-                        <const float*><size_t>plan[step, 1], plan[step, 2], plan[step, 3], start,
-                        count, spare,
-                    )
-                apply(plan[step, 0], x, y, count)
+                    y, is_one = <const float*><size_t>plan[step, 1], plan[step, 2] == 1
+                if not is_one:
+                    y = stretch_of(y, plan[step, 2], plan[step, 3], start, count, spare)
+                out = own if gives_bytes or step + 1 < steps else <float*>bytes_out + start
+                apply(plan[step, 0], out, x, y, is_one, count)
+                x = out
             if gives_bytes:
                 bytes_of_floats(bytes_out + start, x, count)
-            else:
+            elif not steps:
                 memcpy(bytes_out + start * sizeof(float), x, count * sizeof(float))
