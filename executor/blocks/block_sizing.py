@@ -61,6 +61,7 @@ class JobSize:
         weight = 0.25 if self.is_settled and self._element_bytes else 1.0
         self._element_bytes += weight * (latest - self._element_bytes)
         fitting = max(1, int(self._block_bytes / self._element_bytes))
+        fitting += fitting // 2 if fitting >= _GROWTH else 0  # to the nearer power of two
         fitting = min(1 << fitting.bit_length() - 1, self._most)
         if not self.is_settled or not self.count / SLACK < fitting < self.count * SLACK:
             wanted = min(fitting, max(self.count, _GROWTH << count.bit_length() - 1))

@@ -25,7 +25,8 @@ class FlatMap(Interleave):
         super().__init__(source, function, 1, LONGEST_TURN, Form.SEQUENTIAL)
         is_possible = has_inner_blocks(source.tuning, function.routine, function.captured)
         self._has_blocks = is_possible and self.source.is_replayable
-        self._size = JobSize(source.tuning, source.tuning.block_size)
+        routine, tuning = function.routine, source.tuning
+        self._size = routine.job_size = routine.job_size or JobSize(tuning, tuning.block_size)
         self._ready, self._before, self._given = EMPTY_BLOCK, dict[str, Any](), 0
         self._singles = 0  # the elements to take one by one, since their block could not be made
         self._refusals = 0
