@@ -89,6 +89,9 @@ $(LOWEST)/.installed: $(VENV)/.installed
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -r $(LOWEST)/pins.txt --editable '.[dev]'
 	touch $@
 
+# An extra's packages alone, since installing graphdsl with it would compile everything again.
 $(VENV)/.with-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+		print(*project['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt
 	touch $@
