@@ -14,6 +14,7 @@ from graphdsl.executor.pipeline.read_ahead import Reach, ReadAhead, Reading, Wor
 from graphdsl.executor.pipeline.stages import State
 from graphdsl.executor.plan.block_runs import FEWEST_FOR_RULES, Meter, metered
 from graphdsl.executor.plan.functions import Closure, Outcome
+from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.executor.tuning import Tuning
 
@@ -116,6 +117,7 @@ class MapRunner:
 
     def _take(self, ahead: ReadAhead[Call], limit: int, *, drops: bool) -> tuple[Block, Block]:
         while True:
+            check_deadline()  # threads may have done all the reads, and with them the checks
             ahead.allow(self._reach())
             try:
                 job = ahead.head(self._tuning.block_size if ahead.is_replayable else limit)
