@@ -135,16 +135,17 @@ def test_ctrl_c_while_a_prefetch_starts_its_thread_leaves_none_behind(ops, monke
     def start_and_be_interrupted(thread):
         threads.append(thread)
         start(thread)
-        raise KeyboardInterrupt
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
 
+    assert all(ends(each) for each in threading.enumerate() if each.name == "graphdsl")
     monkeypatch.setattr(threading.Thread, "start", start_and_be_interrupted)
     fetch = STEPS["prefetch"](ops)
     with gd.Session(ops.graph) as session:
         with suppress(KeyboardInterrupt):
-            session.run(fetch)
-        [thread] = threads
-        thread.join(30)
-        assert not thread.is_alive()
+            session.run(fetch, timeout=30)
+        assert threads
+        assert all(map(ends, threads))
 
 
 def test_a_timeout_ends_a_loop_after_any_round(ops):

@@ -43,6 +43,7 @@ class Target(NamedTuple):
 
     generate: Callable[[Random], bytes]
     run: Callable[[bytes, Path], object]
+    refuses: bool = True  # whether some inputs are errors
 
 
 def _saved(path: Path, content: bytes) -> bytes:
@@ -175,7 +176,7 @@ TARGETS = {
     "checkpoints": Target(inputs.checkpoint, read_checkpoint),
     "unicode": Target(texts.text, texts.read_text),
     "tokenizers": Target(texts.model_and_text, texts.run_model),
-    "unigram": Target(texts.rules_and_text, texts.cut_unigrams),
+    "unigram": Target(texts.rules_and_text, texts.cut_unigrams, refuses=False),
     "protos": Target(texts.message, texts.decode_message),
     "reader-state": Target(states.reader_state, states.restore_reader),
     "iterator-state": Target(states.iterator_state, states.restore_iterator),

@@ -16,4 +16,5 @@ def test_inputs_are_read_or_clearly_refused(tmp_path, name):
             TARGETS[name].run(TARGETS[name].generate(random), tmp_path)
         except OpError:
             refused += 1
-    assert 5 < refused < 95  # or the generator no longer reaches both sides
+    # The generator must still reach both sides.
+    assert 5 < refused < 95 if TARGETS[name].refuses else not refused
