@@ -80,9 +80,11 @@ def run(values, instructions, operands, repeats, result):
         for number in range((total + STRETCH - 1) // STRETCH):
             start = number * STRETCH
             count = min(STRETCH, total - start)
-            x = own if reads_bytes else <const float*>bytes_in + start
             if reads_bytes:
                 floats_of_bytes(own, bytes_in + start, count)
+                x = own
+            else:
+                x = <const float*>bytes_in + start
             for step in range(steps):
                 y, is_one = x, True
                 if plan[step, 0] < SQUARE:
