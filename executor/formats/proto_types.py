@@ -123,6 +123,14 @@ def message_type_of(source: bytes, name: bytes) -> Any:
     )
 
 
+def _is_packed(field: Any) -> bool:
+    """Told by how protobuf writes one number, since its version 4 does not say."""
+    message = message_factory.GetMessageClass(field.containing_type)()
+    values = message.Extensions[field] if field.is_extension else getattr(message, field.name)
+    values.append(field.enum_type.values[0].number if field.enum_type else 0)
+    return bool(message.SerializePartialToString()[0] & 7 == _SIZED)
+
+
 def field_of(message_type: Any, name: bytes, dtype: DType[Any]) -> Field:
     """An extension goes by its full name."""
     extensions = message_type.file.pool.FindAllExtensions(message_type)
@@ -146,7 +154,7 @@ def field_of(message_type: Any, name: bytes, dtype: DType[Any]) -> Field:
         if value is None:
             value = found.enum_type.values[0].number if kind == "enum" else 0
         default = np.array([value], dtypes[0].numpy).astype(dtype.numpy)
-    is_packed = is_repeated and dtype is not STRING and found.is_packed
+    is_packed = is_repeated and dtype is not STRING and _is_packed(found)
     return Field(kind, found.number << 3 | wire_type, dtype, default, is_repeated, is_packed)
 
 

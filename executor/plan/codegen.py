@@ -139,7 +139,6 @@ def _define(
     parameters: str, lines: Sequence[_Line], shared: dict[str, Any], number: int = 0
 ) -> Compiled:
     blame = f"blame{number}"
-    shared["__builtins__"] = {"Exception": Exception}
     shared[blame] = partial(_blame, [step for _, step in lines])
     body = "\n".join(f"        {text}" for text, _ in lines)
     exec(_compiled(_TEMPLATE.format(parameters=parameters, body=body, blame=blame)), shared)
