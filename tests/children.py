@@ -23,7 +23,9 @@ def started(function, *arguments):
     watchdog = f"import faulthandler; faulthandler.dump_traceback_later({PATIENCE}, exit=True)"
     with subprocess.Popen(
         [sys.executable, "-c", f"{watchdog}; {program}"],
-        env=os.environ | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"},
+        # An arena for each thread would take address space, which some children cap.
+        env=os.environ
+        | {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

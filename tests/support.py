@@ -1,6 +1,8 @@
 """Ways to build, run and compare small graphs, which the tests of all families share."""
 
 import json
+import threading
+import time
 from contextlib import contextmanager
 from itertools import islice
 from unittest import mock
@@ -100,6 +102,14 @@ def fails(code, match=None):
     with pytest.raises(gd.errors.OpError, match=match) as caught:
         yield caught
     assert caught.value.code == code
+
+
+def ends(thread):
+    """Whether it ends in time. Unlike `join`, this takes one that another thread is starting."""
+    deadline = time.monotonic() + 30
+    while thread in threading.enumerate() and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return thread not in threading.enumerate()
 
 
 def findings(graph):

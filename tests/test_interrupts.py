@@ -11,12 +11,7 @@ import pytest
 import graphdsl as gd
 from tests.children import needs_linux, started
 from tests.graphs import call_tree
-from tests.support import fails
-
-
-def ends(thread):
-    thread.join(30)
-    return not thread.is_alive()
+from tests.support import ends, fails
 
 
 def barren(ops):

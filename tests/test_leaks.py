@@ -8,6 +8,7 @@ import pytest
 
 import graphdsl as gd
 from tests.children import in_child, memory, needs_linux, renew_patience
+from tests.support import ends
 
 pytestmark = needs_linux
 slow = pytest.mark.slow
@@ -63,7 +64,7 @@ def open_and_close(rounds):
     def held():
         for thread in threading.enumerate():
             if thread is not threading.current_thread():
-                thread.join(5)
+                ends(thread)
         return threading.active_count(), len(os.listdir("/proc/self/fd"))
 
     before = held()
