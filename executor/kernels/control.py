@@ -10,7 +10,7 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense, Loose
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.draws import current_turn
-from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, streams_of
+from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, rows_of
 from graphdsl.executor.plan.codegen import compile_loop
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
@@ -141,7 +141,7 @@ def _while_on_block(
             rows = rows if left is None else rows[left]
 
     def finish_each(count: int, state: Sequence[Batched]) -> Sequence[Batched]:
-        return gather(map(run, zip(*streams_of(state, count), strict=True)), count)
+        return gather(map(run, rows_of(state, count)), count)
 
     if len(rows):
         parts.run_and_add(finish_each, rows, state)

@@ -264,6 +264,11 @@ def streams_of(inputs: Sequence[Batched], count: int) -> list[Iterable[Tensor]]:
     return [each if isinstance(each, Column) else repeat(each, count) for each in inputs]
 
 
+def rows_of(inputs: Sequence[Batched], count: int) -> Iterable[tuple[Tensor, ...]]:
+    """The inputs of each element."""
+    return zip(*streams_of(inputs, count), strict=True) if inputs else repeat((), count)
+
+
 def gather(
     calls: Iterator[Sequence[Tensor]],
     count: int,

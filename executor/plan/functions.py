@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import repeat, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from graphdsl.executor.blocks.block_sizing import JobSize
@@ -23,8 +23,8 @@ from graphdsl.executor.plan.block_runs import (
     Failures,
     SomeFailedError,
     gather,
+    rows_of,
     run_program,
-    streams_of,
 )
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.programs import Program, Step
@@ -100,7 +100,7 @@ class Routine:
         """The same, with one element after the other."""
         if self.draws and count < FEWEST_FOR_RULES and current_turn() is not None:
             return self._stretches.run(count, arguments)
-        rows = zip(*streams_of(arguments, count), strict=True) if arguments else repeat((), count)
+        rows = rows_of(arguments, count)
         # Whatever takes a few results will loop over them too, so they are not joined.
         return gather(starmap(self.run, rows), count, stays_apart=count < FEWEST_FOR_RULES)
 

@@ -7,10 +7,10 @@ stretch of its own. So the job that comes next waits for that step alone.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import repeat, starmap
+from itertools import starmap
 
 from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.plan.block_runs import gather, run_program, streams_of
+from graphdsl.executor.plan.block_runs import gather, rows_of, run_program
 from graphdsl.executor.plan.codegen import Compiled, compile_program
 from graphdsl.executor.plan.programs import Program, Step
 
@@ -48,5 +48,4 @@ def _as_one_step(steps: Sequence[Step], program: Program, needed: set[int]) -> S
 
 def _run_on_each(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
     run: Compiled = step.bound.kernel
-    rows = zip(*streams_of(inputs, count), strict=True) if inputs else repeat((), count)
-    return gather(starmap(run, rows), count, stays_apart=True)
+    return gather(starmap(run, rows_of(inputs, count)), count, stays_apart=True)

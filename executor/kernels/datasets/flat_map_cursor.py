@@ -54,9 +54,6 @@ class FlatMap(Interleave):
     def _may_make_block(self) -> bool:
         if not self._has_blocks or self._singles or self.error is not None:
             return False
-        return self._is_between_datasets()
-
-    def _is_between_datasets(self) -> bool:
         return bool(self._places) and self._places[0] is None and not self.is_source_over
 
     def _takes_steps(self) -> bool:
