@@ -21,6 +21,7 @@ from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import State
 from graphdsl.executor.scheduling import deadlines
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, Lifetime
+from graphdsl.executor.scheduling.exiting import EXIT
 from graphdsl.executor.scheduling.forking import no_fork
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.ops_defs import errors
@@ -116,8 +117,8 @@ class ReadAhead(Generic[WorkT]):
         """Lets threads work ahead from now on, or no longer."""
         self._reach = reach
         if reach is not None and not self._source.is_replayable and not self._has_own_reader:
-            self._has_own_reader = True
-            POOL.start(self._read_for_good, cores=None)
+            with self._changed:
+                self._has_own_reader = POOL.start(self._read_for_good, cores=None)
 
     def head(self, limit: int) -> Job[WorkT]:
         """The first job, once it is done. It has no inputs at the end."""
@@ -236,10 +237,12 @@ class ReadAhead(Generic[WorkT]):
         last = self._pieces[-1]
         return _is_torn(last) or not (last.block or last.error)
 
+    def _is_over(self) -> bool:
+        return self._life.is_closed or self._source.stage.lifetime.is_closed or EXIT.has_begun
+
     def _has_room(self) -> bool:
         reach, jobs = self._reach, self._jobs
-        is_over = self._life.is_closed or self._source.stage.lifetime.is_closed
-        if reach is None or is_over or self._running >= reach.threads:
+        if reach is None or self._is_over() or self._running >= reach.threads:
             return False
         if len(jobs) < reach.threads + bool(self.used):
             return True
@@ -342,7 +345,7 @@ class ReadAhead(Generic[WorkT]):
 
     def _read_for_good(self) -> None:
         with np.errstate(all="ignore"):
-            while not (self._life.is_closed or self._source.stage.lifetime.is_closed):
+            while not self._is_over():
                 with self._changed:
                     if self._plan is None:
                         self._claim(is_needed=False)
@@ -355,6 +358,7 @@ class ReadAhead(Generic[WorkT]):
                         continue
                     task = self._claim_read(is_needed=False)
                 task()
+        self._has_own_reader = not EXIT.has_begun  # an exit handler reads for itself
 
 
 class Reading(Generic[WorkT]):

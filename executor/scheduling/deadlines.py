@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from graphdsl.executor.scheduling.exiting import EXIT
 from graphdsl.ops_defs.errors import CancelledError, DeadlineExceededError
 from graphdsl.ops_defs.filesystem.failures import StoreError
 
@@ -64,6 +65,8 @@ class _HelperStep(_Step):
         if time.monotonic() - self._paused_at > _HELPER_WORKS_FOR:
             time.sleep(_HELPER_PAUSES_FOR)
             self._paused_at = time.monotonic()
+        if EXIT.has_begun:
+            raise CancelledError("Python is exiting")
         super().check()
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 
+from graphdsl.executor.scheduling.exiting import EXIT
+
 _IDLE_SECONDS = 0.05
 
 
@@ -38,10 +40,10 @@ class Pool:
         self._sharers = max(1, processes)
 
     def start(self, work: Callable[[], None], *, cores: int | None) -> bool:
-        """Starts work on a thread, unless `cores` are busy. Work that mostly waits passes None."""
+        """Whether a thread took the work: none if `cores` are busy. Work that waits passes None."""
         is_counted = cores is not None
         with self._lock:
-            if cores is not None and self._busy >= cores:
+            if EXIT.has_begun or (cores is not None and self._busy >= cores):
                 return False
             self._busy += is_counted
             if self._idle:
@@ -49,7 +51,12 @@ class Pool:
                 return True
         inbox: SimpleQueue[tuple[Callable[[], None], bool]] = SimpleQueue()
         inbox.put((work, is_counted))
-        threading.Thread(target=self._serve, args=[inbox], name="graphdsl", daemon=True).start()
+        try:
+            threading.Thread(target=self._serve, args=[inbox], name="graphdsl", daemon=True).start()
+        except RuntimeError:  # the system allows no more threads
+            with self._lock:
+                self._busy -= is_counted
+            return False
         return True
 
     @contextmanager
@@ -80,7 +87,8 @@ class Pool:
     def _run(self, work: Callable[[], None], is_counted: bool) -> None:
         self._thread.is_counted = is_counted
         try:
-            work()
+            with EXIT.held_back(may_wait=not is_counted):
+                work()
         finally:
             with self._lock:
                 self._busy -= is_counted
