@@ -14,8 +14,9 @@ from graphdsl.data import elements
 from graphdsl.data.functions import ElementFunction
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.data.seeds import system_seeds
+from graphdsl.data.sharding.deals import rewind_deals
 from graphdsl.dense_ops.ops import DenseOps, ops_of
-from graphdsl.executor.pipeline.epochs import begin_epoch, go_to_epoch
+from graphdsl.executor.pipeline.epochs import go_to_epoch
 from graphdsl.executor.pipeline.explain import explain_stages, profile_pass
 from graphdsl.executor.pipeline.iteration import make_stages
 from graphdsl.executor.pipeline.stages import Stage
@@ -160,7 +161,7 @@ class DatasetBase(CompositeOperand):
 
     def __iter__(self) -> DatasetIterator:
         """The next epoch, as numpy values."""
-        begin_epoch(self._stage())
+        rewind_deals(self._stage())
         pack = elements.value_packer(self.element_spec)
         return DatasetIterator(self._recipe(), pack, self._first_recipes)
 

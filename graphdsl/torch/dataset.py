@@ -16,12 +16,13 @@ from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.data.sharding import shares
+from graphdsl.data.sharding.deals import deal_as_in
 from graphdsl.data.sharding.wishes import Split
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.dtypes import BFLOAT16, is_bfloat16
 from graphdsl.torch import callers
-from graphdsl.torch.epochs import EpochCounter
+from graphdsl.torch.epochs import EpochCounter, Ticket
 
 _STATE_VERSION = 2
 _USE_TORCHDATA = (
@@ -42,9 +43,13 @@ class _Pass:
     """One epoch of one worker. It counts once it is read, since loaders also open spare ones."""
 
     def __init__(
-        self, epoch: int, elements: DatasetIterator, count: Callable[[], None] | None, is_new: bool
+        self,
+        ticket: Ticket,
+        elements: DatasetIterator,
+        count: Callable[[], None] | None,
+        is_new: bool,
     ) -> None:
-        self.epoch = epoch
+        self.ticket = ticket
         self.elements = elements
         self.has_ended = False
         self._count = count
@@ -112,9 +117,11 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch. It drops a loaded state of any other."""
         epoch = whole_number(epoch, "epoch", 0)
-        if callers.is_accelerate_starting_a_pass():  # it counts from 0, whatever was resumed
-            return
-        self._epochs.choose(epoch)
+        if not callers.is_accelerate_starting_a_pass():  # it counts from 0, whatever was resumed
+            self._choose(epoch, deal=epoch)
+
+    def _choose(self, epoch: int, deal: int) -> None:
+        self._epochs.choose(epoch, deal)
         if self._loaded is None or self._loaded["epoch"] != epoch:
             self._loaded = self._pass = None
             self._position.fill_(_Position.HERE)
@@ -132,13 +139,17 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
         POOL.share_cores(ranks_here * (1 if worker is None else worker.num_workers))
         loaded, self._loaded = self._loaded, None
         is_restarted, self._is_restarted = self._is_restarted, False
-        epoch = None if loaded is None else loaded["epoch"] + loaded["has_ended"]
+        ticket = self._epochs.next
+        if loaded is not None:
+            ticket = Ticket(loaded["epoch"] + loaded["has_ended"], loaded["deal"], ticket.choice)
         state = None if loaded is None or loaded["has_ended"] else loaded["iterator"]
-        ticket, place = self._epochs.begin(epoch), self._place()
+        ticket, place = self._epochs.begin(ticket), self._place()
         if state is not None:
             _check_place(loaded, place)
         share = self._worker_share(**place)
         share.set_epoch(ticket.epoch)
+        if place["world_size"] > 1:  # workers count their passes together, but ranks do not
+            deal_as_in(share._stage(), ticket.deal)
         self._pass = None  # which frees a cache file that it was filling
         elements = iter(share)
         if state is not None:
@@ -147,7 +158,7 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
                 self._epochs.count(ticket)
         # torchdata reads ahead in the pass after a finished state, and then opens another.
         count = None if is_restarted else partial(self._epochs.count, ticket)
-        self._pass = _Pass(ticket.epoch, elements, count, is_new=state is None), place
+        self._pass = _Pass(ticket, elements, count, is_new=state is None), place
         if any(each.dtype is BFLOAT16 for each in nest.flatten(share.element_spec)):
             return map(partial(nest.map_leaves, _for_torch), self._pass[0])
         return self._pass[0]
@@ -215,9 +226,11 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
         if self._loaded is not None:
             return dict(self._loaded)
         latest, place = self._pass or (None, self._place())
+        ticket = self._epochs.next if latest is None else latest.ticket
         return {
             "version": _STATE_VERSION,
-            "epoch": self._epochs.next.epoch if latest is None else latest.epoch,
+            "epoch": ticket.epoch,
+            "deal": ticket.deal,
             "has_ended": latest is not None and latest.has_ended,
             "shard": place,
             "iterator": latest and latest.elements.get_state(),
@@ -238,7 +251,7 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
                 return
         elif loaded["iterator"] is None:  # the start of an epoch, which is the same for all
             self._loaded = None
-            self.set_epoch(loaded["epoch"])
+            self._choose(loaded["epoch"], loaded["deal"])
             return
         elif "accelerate" not in sys.modules or self._stated:  # or else the pass will tell
             _check_place(loaded, self._place())
@@ -283,7 +296,7 @@ def _check_place(state: Any, place: dict[str, int]) -> None:
 
 
 def _of_this_version(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Version 1 did not say whether its pass had ended."""
+    """Version 1 did not say whether its pass had ended, and knew no deals."""
     if not isinstance(state, Mapping) or not {"version", "epoch", "shard", "iterator"} <= set(
         state
     ):
@@ -294,4 +307,6 @@ def _of_this_version(state: Mapping[str, Any]) -> dict[str, Any]:
             f"{_STATE_VERSION}; upgrade graphdsl"
         )
     whole_number(state["epoch"], "the state's epoch", 0)
-    return {**state, "version": _STATE_VERSION, "has_ended": bool(state.get("has_ended"))}
+    deal = whole_number(state.get("deal", 0), "the state's deal", 0)
+    has_ended = bool(state.get("has_ended"))
+    return {**state, "version": _STATE_VERSION, "deal": deal, "has_ended": has_ended}

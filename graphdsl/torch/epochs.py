@@ -9,19 +9,25 @@ import torch
 from graphdsl.ops_defs import errors
 
 MAX_WORKERS = 1024
-# The cells of the count: the epoch that was last chosen and the number of that choice, then the
-# epoch after the last one that gave an element and the choice that it followed.
-_CHOSEN, _CHOICE, _NEXT, _NEXT_CHOICE = range(4)
-# The cells of a worker's ticket. The last holds the key of its pass above a serial number.
-_EPOCH, _FOLLOWS, _STAMP = range(3)
+# The rows of the count, each a ticket: that of the last choice, and that of the pass after the last
+# one that gave an element.
+_CHOSEN, _NEXT = range(2)
+# The cells of a ticket. A worker's has a stamp too: the key of its pass above a serial number.
+_EPOCH, _DEAL, _CHOICE, _STAMP = range(4)
 _BITS = 31
 _MASK = (1 << _BITS) - 1
 
 
 class Ticket(NamedTuple):
-    """The epoch of a pass, and the number of the choice that it follows."""
+    """What the workers of one pass must agree on.
+
+    Attributes:
+        deal: the epoch that was last chosen, by which files are dealt to the ranks.
+        choice: the number of the choice that the pass follows.
+    """
 
     epoch: int
+    deal: int
     choice: int
 
 
@@ -33,8 +39,8 @@ class EpochCounter:
     """
 
     def __init__(self) -> None:
-        self._count = torch.zeros(4, dtype=torch.int64).share_memory_()
-        self._tickets = torch.zeros((3, MAX_WORKERS), dtype=torch.int64).share_memory_()
+        self._count = torch.zeros((2, _STAMP), dtype=torch.int64).share_memory_()
+        self._tickets = torch.zeros((_STAMP + 1, MAX_WORKERS), dtype=torch.int64).share_memory_()
         self._passes_in_worker = 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -43,31 +49,28 @@ class EpochCounter:
         self._count.share_memory_()
         self._tickets.share_memory_()
 
-    def choose(self, epoch: int) -> None:
-        self._count[_CHOSEN] = epoch
-        self._count[_CHOICE] += 1
+    def choose(self, epoch: int, deal: int) -> None:
+        self._count[_CHOSEN, :_CHOICE] = torch.tensor([epoch, deal])
+        self._count[_CHOSEN, _CHOICE] += 1
 
     @property
     def unused_choice(self) -> int | None:
         """The epoch that was chosen, until a pass gives an element."""
-        is_used = bool(self._count[_NEXT_CHOICE] == self._count[_CHOICE])
-        return None if is_used else int(self._count[_CHOSEN])
+        is_used = bool(self._count[_NEXT, _CHOICE] == self._count[_CHOSEN, _CHOICE])
+        return None if is_used else int(self._count[_CHOSEN, _EPOCH])
 
     @property
     def next(self) -> Ticket:
-        chosen = self.unused_choice
-        return Ticket(
-            int(self._count[_NEXT]) if chosen is None else chosen, int(self._count[_CHOICE])
-        )
+        row = _NEXT if self.unused_choice is None else _CHOSEN
+        return Ticket(*self._count[row].tolist())
 
     def count(self, ticket: Ticket) -> None:
         """Makes the next pass the epoch after this one, unless another has been chosen since."""
-        self._count[_NEXT] = ticket.epoch + 1
-        self._count[_NEXT_CHOICE] = ticket.choice
+        self._count[_NEXT, :_CHOICE] = torch.tensor([ticket.epoch + 1, ticket.deal])
+        self._count[_NEXT, _CHOICE] = ticket.choice
 
-    def begin(self, epoch: int | None) -> Ticket:
-        """The ticket of a pass that begins in this process, with this epoch or else the next."""
-        own = self.next if epoch is None else self.next._replace(epoch=epoch)
+    def begin(self, own: Ticket) -> Ticket:
+        """The ticket of a pass that begins in this process: this one, or an earlier worker's."""
         if (worker := torch.utils.data.get_worker_info()) is None:
             return own
         if worker.num_workers > MAX_WORKERS:
@@ -83,7 +86,7 @@ class EpochCounter:
         for number, other in enumerate(stamps[: worker.num_workers]):
             if other >> _BITS == key and other & _MASK > held:
                 own, stamp = Ticket(*self._tickets[:_STAMP, number].tolist()), other
-        self._tickets[_EPOCH, worker.id], self._tickets[_FOLLOWS, worker.id] = own
+        self._tickets[:_STAMP, worker.id] = torch.tensor(own)
         self._tickets[_STAMP, worker.id] = stamp
         self._passes_in_worker += 1
         return own

@@ -161,6 +161,30 @@ def test_ranks_take_equally_many_steps(numbers, workers):
     assert not set(seen(first)) & set(seen(second))
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_ranks_agree_on_their_files_after_one_has_made_a_pass_of_its_own(ops, tmp_path, workers):
+    files = gd.write_records(tmp_path / "n", [b"%d" % n for n in range(12)], shards=12)
+    records = ops.data.list_files(files, seed=1).interleave(ops.data.from_tfrecords)
+
+    def two_ranks():
+        return [IterableDataset(records, rank=rank, world_size=2) for rank in range(2)]
+
+    def hands(ranks, workers=workers):
+        return [sorted(map(int, loader_of(each, workers))) for each in ranks]
+
+    ranks, resumed = two_ranks(), two_ranks()
+    first = hands(ranks)
+    for rank in ranks:
+        rank.set_epoch(3)
+    next(iter(ranks[0]))
+    for rank, other in zip(ranks, resumed, strict=True):
+        list(rank)
+        other.load_state_dict(rank.state_dict())
+    later = hands(ranks)
+    assert sorted(later[0] + later[1]) == list(range(12))
+    assert first != later == hands(resumed, workers=0)
+
+
 def test_an_empty_share_cannot_take_steps(ops):
     with fails("FAILED_PRECONDITION", "steps"):
         list(IterableDataset(ops.data.range(1), rank=1, world_size=2, steps=3))

@@ -220,10 +220,12 @@ def test_a_repeat_takes_the_orders_that_it_takes_in_tf_data(ops):
 # ---- Files that are dealt anew
 
 
-def test_each_epoch_deals_the_files_anew_to_ranks_and_workers(ops, files):
+def test_each_chosen_epoch_deals_the_files_anew_to_ranks_and_workers(ops, files):
     ranks = shards_of(dealt(ops, files), 2)
     workers, hands = [workers_of(rank, 2) for rank in ranks], set()
-    for _ in range(8):
+    for epoch in range(8):
+        for share in chain(ranks, *workers):
+            share.set_epoch(epoch)
         held = [records_in(rank) for rank in ranks]
         assert sorted(chain(*held)) == list(range(45))
         assert [records_in(*own) for own in workers] == held
@@ -236,6 +238,13 @@ def test_shares_agree_on_the_deal_however_far_each_has_read(ops, files):
     for share, count in zip(shares, [1, 60], strict=True):
         list(islice(share, count))
     assert records_in(*shares) == sorted([*range(45)] * 3)
+
+
+def test_shares_agree_on_the_deal_after_one_has_made_passes_of_its_own(ops, files):
+    shares = shards_of(dealt(ops, files), 2)
+    for _ in range(4):
+        next(iter(shares[0]))
+        assert records_in(*shares) == list(range(45))
 
 
 def test_files_that_a_cache_keeps_are_not_dealt_anew(ops, files):
