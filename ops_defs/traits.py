@@ -75,7 +75,9 @@ class ReadsRecords(ReadsFiles):
 
 @attrs.frozen
 class ListsFiles(Trait):
-    """It gives the paths that a file system has when it runs."""
+    """It gives the paths that a file system has, when it runs, for this input's patterns."""
+
+    input: str
 
 
 @attrs.frozen
@@ -83,6 +85,11 @@ class WritesFiles(Trait):
     """It may write the files that this input names."""
 
     input: str
+
+
+@attrs.frozen
+class RunsUnseenGraph(Trait):
+    """It runs a graph that is not known before it runs, and which may do anything."""
 
 
 @attrs.frozen

@@ -58,11 +58,12 @@ class _Entry:
 
 
 class _Call(NamedTuple):
-    """The files that a node was last given."""
+    """The files that a node was last given, or the patterns."""
 
     paths: Sequence[bytes]
     is_dataset: bool = True
     entries: Sequence[_Entry] = ()  # of a top-level node, as they were when it read them
+    is_search: bool = False
 
 
 class Inputs(Resource):
@@ -113,6 +114,12 @@ class Inputs(Resource):
         for ledger in self.ledgers():
             ledger.named(site, paths, is_dataset)
 
+    def searched(self, site: Site, patterns: Sequence[bytes]) -> None:
+        """A node is about to list the matches of these patterns, or to make a dataset of them."""
+        self.calls[site] = _Call(patterns, is_search=True)
+        for ledger in self.ledgers() if site.function else ():
+            ledger.searched(site, patterns)
+
     def opened(self, path: bytes) -> None:
         """A dataset is about to open one of its files."""
         for ledger in self.ledgers():
@@ -131,11 +138,11 @@ def reporting(kernel: Callable[..., Any], keywords: Mapping[str, Any]) -> Callab
     site: Site | None = keywords.get("site")
     if site is None or (declared := declared_ops().get(site.node.op)) is None:
         return kernel
-    reads, lists = declared.trait(ReadsFiles), declared.trait(ListsFiles) and not site.function
-    if reads is None and not lists and not declared.trait(Caches):
+    reads, lists = declared.trait(ReadsFiles), declared.trait(ListsFiles)
+    if (trait := reads or lists) is None and not declared.trait(Caches):
         return kernel
     inputs = Inputs.of(keywords["runtime"].resources)
-    if declared.trait(Caches):
+    if trait is None:
         inputs.wants_feeds = True
         return kernel
 
@@ -143,14 +150,18 @@ def reporting(kernel: Callable[..., Any], keywords: Mapping[str, Any]) -> Callab
         found = inputs.listings[site.node.name] = kernel(*arguments)
         return found
 
-    if reads is None:
+    place, is_dataset = list(declared.inputs).index(trait.input), bool(declared.trait(Source))
+    if lists and not is_dataset and not site.function:  # its result is part of the pipeline
         return listing
-    place, is_dataset = list(declared.inputs).index(reads.input), bool(declared.trait(Source))
     inputs.calls.setdefault(site, _Call(()))
 
     def reading(*arguments: Any) -> Any:
         if isinstance(paths := arguments[place], Strings):
-            inputs.named(site, paths.items() if paths.ndim else [paths.item()], is_dataset)
+            given = paths.items() if paths.ndim else [paths.item()]
+            if lists:
+                inputs.searched(site, given)
+            else:
+                inputs.named(site, given, is_dataset)
         return kernel(*arguments)
 
     return reading
@@ -185,10 +196,13 @@ class Ledger:
         self._of_datasets: OrderedDict[bytes, _Entry] = OrderedDict()
         self._read_whole: OrderedDict[bytes, _Entry] = OrderedDict()
         self._adopted: dict[str, Stamp] = {}
+        self._patterns: dict[bytes, Stamp] = {}
         for inputs in sessions:
             inputs.add(self)
             for site, call in inputs.calls.copy().items():
-                if is_setup(site) and call.is_dataset:
+                if is_setup(site) and call.is_search:
+                    self._search(call.paths)
+                elif is_setup(site) and call.is_dataset:
                     self._list(call.paths)
                 elif is_setup(site):
                     self._setup += call.entries or _read_whole(call.paths)
@@ -207,6 +221,17 @@ class Ledger:
             for path in paths[: self._most]:
                 self._keep(entries, path, is_urgent=self._is_complete)
 
+    def searched(self, site: Site, patterns: Sequence[bytes]) -> None:
+        if self._is_own(site):
+            self._search(patterns)
+
+    def _search(self, patterns: Sequence[bytes]) -> None:
+        """It lists before the node does, so a file that comes in between makes the cache stale."""
+        for pattern in patterns if self._is_complete else ():
+            if pattern not in self._patterns and not names.has_query(pattern):
+                with suppress(errors.PermissionDeniedError, errors.InvalidArgumentError):
+                    self._patterns[pattern] = Stamp.of_pattern(pattern)
+
     def opened(self, path: bytes) -> None:
         if self._is_in_function or path in self._listed or path in self._of_datasets:
             is_urgent = self._is_complete or not files.is_remote(path)
@@ -215,7 +240,11 @@ class Ledger:
     def adopt(self, site: Site, stamps: Iterable[Stamp]) -> None:
         """Takes on the files of a cache that stands in for them."""
         if self._is_complete and self._is_own(site):
-            self._adopted.update((each.path, each) for each in stamps)
+            for each in stamps:
+                if each.is_pattern:
+                    self._patterns[os.fsencode(each.path)] = each
+                else:
+                    self._adopted[each.path] = each
 
     def _keep(self, entries: OrderedDict[bytes, _Entry], path: bytes, *, is_urgent: bool) -> None:
         if (entry := entries.get(path)) is None or (is_urgent and entry.seen is None):
@@ -227,7 +256,7 @@ class Ledger:
             entries.popitem(last=False)
 
     def stamps(self) -> list[Stamp]:
-        """Sorted by path. A URL with a query is left out, since that may hold a secret."""
+        """Files and then patterns, sorted. A URL with a query may hold a secret, so is left out."""
         entries = [*self._of_datasets.values(), *self._read_whole.values(), *self._setup]
         by_path = {each.path: each for each in entries if not names.has_query(each.path)}
         kept = [by_path[path] for path in sorted(by_path)]
@@ -236,4 +265,5 @@ class Ledger:
         due = [each for each, stamp in zip(kept, found, strict=True) if stamp is None]
         for_each_file(_Entry.stamp, due, [each.path for each in due])
         own = [stamp or each.stamp() for each, stamp in zip(kept, found, strict=True)]
-        return list(({each.path: each for each in own} | self._adopted).values())
+        of_files = {each.path: each for each in own} | self._adopted
+        return [*of_files.values(), *sorted(self._patterns.values())]

@@ -14,6 +14,7 @@ ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 MISSING = -1  # as a size
+_MATCHES = "matches:"
 
 # States hold the digests, so these must never change. For local files, and then for remote ones:
 _WHOLE_BYTES = (1 << 20, 1 << 16)
@@ -24,12 +25,14 @@ _REQUESTS_AT_ONCE = 16
 
 
 class Stamp(NamedTuple):
-    """A file at one moment.
+    """A file at one moment, or the matches of a pattern.
 
     Attributes:
-        size: None for a pipe or a folder, and where a server does not say.
+        size: None for a pipe or a folder, and where a server does not say. Of a
+            pattern, the number of its matches.
         version: its time of change, or its store's tag.
         digest: `all:` and a hash of its bytes, or `some:` and a hash of samples; or else empty.
+            Of a pattern, `matches:` and a hash of their paths.
     """
 
     path: str
@@ -45,6 +48,16 @@ class Stamp(NamedTuple):
             return cls(os.fsdecode(path), MISSING)
         return cls(os.fsdecode(path), found.size, found.version)
 
+    @classmethod
+    def of_pattern(cls, pattern: bytes) -> Stamp:
+        found = files.matching_files(pattern)
+        digest = hashlib.sha256(b"\0".join(found)).hexdigest()[:16]
+        return cls(os.fsdecode(pattern), len(found) or MISSING, None, _MATCHES + digest)
+
+    @property
+    def is_pattern(self) -> bool:
+        return self.digest.startswith(_MATCHES)
+
     @property
     def name(self) -> str:
         return files.display_path(os.fsencode(self.path))
@@ -54,7 +67,7 @@ class Stamp(NamedTuple):
         return self.size not in (None, MISSING)
 
     def now(self) -> Stamp:
-        return Stamp.of(os.fsencode(self.path))
+        return (Stamp.of_pattern if self.is_pattern else Stamp.of)(os.fsencode(self.path))
 
     def with_digest(self, *, whole: bool) -> Stamp:
         """It has none if the file has changed since, as the bytes of that moment are gone."""
@@ -63,6 +76,8 @@ class Stamp(NamedTuple):
 
     def change(self, *, trusts_samples: bool) -> str | None:
         """How the file differs now, if it does. Samples alone can miss an edit in place."""
+        if self.is_pattern:
+            return None if self.now() == self else "has other matches"
         if (now := self.now()).size != self.size:
             if MISSING in (now.size, self.size):
                 return "is gone" if now.size == MISSING else "was missing"

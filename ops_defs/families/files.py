@@ -39,7 +39,7 @@ def write_file(c: RuleContext) -> None:
     inputs={"pattern": STRING},
     outputs={"filenames": STRING},
     effect=Effect.READS_FILE,
-    traits=[ListsFiles],
+    traits=[ListsFiles("pattern")],
     builder="io.matching_files",
 )
 def matching_files(c: RuleContext) -> Shape:

@@ -25,7 +25,7 @@ from graphdsl.ops_defs.families.parsing.csv import (
 )
 from graphdsl.ops_defs.mistakes import Fault, Mistake, Severity
 from graphdsl.ops_defs.shapes import SCALAR, Shape, ShapeError
-from graphdsl.ops_defs.traits import ReadsRecords, ReadsToEnd, Source, WritesFiles
+from graphdsl.ops_defs.traits import ListsFiles, ReadsRecords, ReadsToEnd, Source, WritesFiles
 from graphdsl.ops_defs.types import TensorType, Types, dtypes_agree, show
 
 IGNORED_COMPRESSION = Mistake(
@@ -192,7 +192,7 @@ def _positions(c: RuleContext, name: str) -> list[int]:
     "MatchingFilesDataset",
     inputs={"patterns": STRING},
     common={},
-    traits=[Source],
+    traits=[Source, ListsFiles("patterns")],
     builder="data.matching_files_dataset",
     aliases=["ExperimentalMatchingFilesDataset"],
 )

@@ -60,6 +60,38 @@ def test_it_outlives_a_file_that_is_gone_but_not_one_that_turns_up(ops):
     assert list(sizes) == [0, 12]
 
 
+def in_a_function(make):
+    return lambda ops: ops.data.from_tensor_slices(["*.log"]).flat_map(partial(make, ops))
+
+
+LISTERS = {
+    "tensor": lambda ops: ops.data.list_files(ops.constant("*.log"), shuffle=False),
+    "dataset": lambda ops: gd.Dataset(ops.data.matching_files_dataset("*.log")),
+    "tensor-in-a-function": in_a_function(lambda ops, x: ops.data.list_files(x, shuffle=False)),
+    "dataset-in-a-function": in_a_function(
+        lambda ops, x: gd.Dataset(ops.data.matching_files_dataset(x))
+    ),
+    "constant-in-a-function": in_a_function(
+        lambda ops, _: ops.data.from_tensor_slices(ops.io.matching_files("*.log"))
+    ),
+}
+
+
+@pytest.mark.parametrize("is_behind_a_cache", [False, True])
+@pytest.mark.parametrize("name", LISTERS)
+def test_it_sees_new_matches_of_a_pattern(name, is_behind_a_cache):
+    def cached():
+        paths = LISTERS[name](gd.Ops())
+        if is_behind_a_cache:
+            list(paths := paths.cache("first"))
+        return paths.take(9).cache("kept")
+
+    Path("1.log").touch()
+    assert len(list(cached())) == 1 and is_reused(cached())
+    Path("2.log").touch()
+    assert len(list(cached())) == 2 and is_reused(cached())
+
+
 def test_it_knows_the_files_behind_an_earlier_cache(ops):
     paths = ops.data.from_tensor_slices(["a.txt"])
     first = paths.flat_map(ops.data.from_text_lines).cache("first")
