@@ -12,7 +12,7 @@ from graphdsl.ops_defs.declaration import OpDef
 from graphdsl.ops_defs.errors import PermissionDeniedError
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.ir import Node, Site
-from graphdsl.ops_defs.traits import Caches, MayNameFile, WritesFiles
+from graphdsl.ops_defs.traits import Caches, MayNameFile, RunsUnseenGraph, WritesFiles
 
 
 def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) -> None:
@@ -25,8 +25,10 @@ def refuse_writes(graph: Graph, fetches: Sequence[str], feeds: Iterable[str]) ->
     for site in sites:
         declared = declared_ops().get(site.node.op)
         if declared and _may_write(declared, site.node) and site not in in_memory:
+            is_unseen = declared.trait(RunsUnseenGraph)
+            does = "runs a graph that may write files" if is_unseen else "writes a file"
             error = PermissionDeniedError(
-                f"{declared.name} writes a file; pass --allow-writes if you trust this graph"
+                f"{declared.name} {does}; pass --allow-writes if you trust this graph"
             )
             raise error.at(site.name, site.node.source)
 
@@ -35,7 +37,7 @@ def _may_write(declared: OpDef, node: Node) -> bool:
     if naming := declared.trait(MayNameFile):
         target = node.attrs.get(naming.attr)
         return isinstance(target, bytes) and target.startswith(naming.prefix)
-    return declared.trait(WritesFiles) is not None
+    return bool(declared.trait(WritesFiles) or declared.trait(RunsUnseenGraph))
 
 
 def _memory_caches(typed: TypedGraph) -> set[Site]:

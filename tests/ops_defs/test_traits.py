@@ -32,7 +32,7 @@ def test_every_dataset_op_says_how_it_treats_order_and_count():
             assert sum(isinstance(each, kind) for each in op.traits) == 1, (op.name, kind)
 
 
-@pytest.mark.parametrize("kind", [traits.ReadsFiles, traits.WritesFiles])
+@pytest.mark.parametrize("kind", [traits.ReadsFiles, traits.ListsFiles, traits.WritesFiles])
 def test_a_file_trait_names_an_input(kind):
     assert all(each.input in declared_ops()[name].inputs for name, each in ops_with(kind).items())
 
@@ -58,7 +58,7 @@ def test_a_family_whose_kernels_write_has_an_op_that_says_so():
     assert writing & families <= {declared_ops()[n].family for n in ops_with(traits.WritesFiles)}
 
 
-@pytest.mark.parametrize("name", ops_with(traits.WritesFiles))
+@pytest.mark.parametrize("name", [*ops_with(traits.WritesFiles), "DatasetFromGraph"])
 def test_no_writer_slips_past_allow_writes(name):
     graph = Graph()
     graph.add(Node("writer", name))

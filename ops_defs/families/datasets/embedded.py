@@ -7,7 +7,7 @@ from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.dtypes import STRING
 from graphdsl.ops_defs.families.datasets.handles import dataset_op
 from graphdsl.ops_defs.shapes import SCALAR, Shape
-from graphdsl.ops_defs.traits import Generates, WritesFiles
+from graphdsl.ops_defs.traits import Generates, RunsUnseenGraph
 
 
 @dataset_op(
@@ -15,8 +15,7 @@ from graphdsl.ops_defs.traits import Generates, WritesFiles
     inputs={"graph_def": STRING},
     common={},
     effect=Effect.MUTATES,
-    # What the graph does is not known before it runs, so the traits assume the worst.
-    traits=[Generates, WritesFiles("graph_def")],
+    traits=[Generates, RunsUnseenGraph],
     builder="data.dataset_from_graph",
 )
 def dataset_from_graph(c: RuleContext) -> Shape:

@@ -116,6 +116,12 @@ def test_a_search_that_may_find_nothing_only_warns(ops, codes):
     assert codes() == ["GD833"]
 
 
+def test_an_embedded_graph_excuses_no_missing_file(ops, codes):
+    ops.data.dataset_from_graph(ops.placeholder(gd.string, []))
+    ops.io.read_file("never")
+    assert codes() == ["GD830"]
+
+
 def test_a_file_that_the_graph_writes_need_not_exist(ops, codes):
     ops.io.write_file("later", "text")
     ops.io.read_file("later")
