@@ -35,7 +35,7 @@ Tensor: TypeAlias = Any  # any of the forms above; a kernel names the form where
 
 _FLOAT32_WHOLE = 1 << 24  # from here on, float32 skips whole numbers
 _FLOAT32_LEAST = 1e-37
-_CHANCE_MERGES = 0.01  # among very many floats, a few are neighbours by chance
+CHANCE_MERGES = 0.01  # among very many floats, a few are neighbours by chance
 
 
 class Opaque:
@@ -227,7 +227,7 @@ def _fits_float32(array: Array) -> bool:
     # A round number such as 1e30 is not exact, but keeps every digit that was written.
     if any(float(str(narrow[at])) != exact[at] for at in np.flatnonzero(at_risk)):
         return False
-    return bool(np.count_nonzero(narrow[1:] == narrow[:-1]) <= _CHANCE_MERGES * len(exact))
+    return bool(np.count_nonzero(narrow[1:] == narrow[:-1]) <= CHANCE_MERGES * len(exact))
 
 
 # For the kind of a numpy target, the kinds that may be converted to it.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.components import COMPONENT_NAMES
 from graphdsl.ops_defs.shapes import SCALAR, Dim
+from graphdsl.ops_defs.tensors import dtype_of, from_python
 from graphdsl.ops_defs.types import TensorType
 from graphdsl.values.ragged import RaggedSpec
 from graphdsl.values.specs import (
@@ -29,6 +31,8 @@ from graphdsl.values.specs import (
 
 if TYPE_CHECKING:
     from graphdsl.data.dataset import Dataset
+
+_Place = tuple[Any, ...]  # the keys and indices that lead to a leaf
 
 
 @attrs.frozen(repr=False)
@@ -70,16 +74,44 @@ def _no_rows() -> InvalidArgumentError:
 
 def as_element(ops: DenseOps, value: Any) -> Any:
     """Operands and composites in tuples and dicts. As in tf.data, a list is one tensor."""
+    return _map_tensors(lambda _, leaf: as_symbolic(ops, leaf), value)
+
+
+def as_elements(ops: DenseOps, values: Sequence[Any]) -> list[Any]:
+    """The Python numbers at one place of all elements get the dtype that one list of them would."""
+    numbers: defaultdict[_Place, list[Any]] = defaultdict(list)
+
+    def note(place: _Place, leaf: Any) -> None:
+        numbers[place] += _python_numbers(leaf)
+
+    for value in values:
+        _map_tensors(note, value)
+    dtypes = {place: dtype_of(from_python(found)) for place, found in numbers.items() if found}
+
+    def convert(place: _Place, leaf: Any) -> Any:
+        is_untyped = _python_numbers(leaf) or (isinstance(leaf, list) and not leaf)
+        return as_symbolic(ops, leaf, dtypes.get(place) if is_untyped else None)
+
+    return [_map_tensors(convert, value) for value in values]
+
+
+def _map_tensors(function: Callable[[_Place, Any], Any], value: Any, place: _Place = ()) -> Any:
     if isinstance(value, Mapping):
-        return {key: as_element(ops, item) for key, item in value.items()}
+        return {key: _map_tensors(function, item, (*place, key)) for key, item in value.items()}
     if isinstance(value, tuple) or (isinstance(value, list) and _is_no_tensor(value)):
-        items = [as_element(ops, item) for item in value]
+        items = [_map_tensors(function, item, (*place, n)) for n, item in enumerate(value)]
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
-    return as_symbolic(ops, value)
+    return function(place, value)
 
 
 def _is_no_tensor(items: list[Any]) -> bool:
     return bool(items) and isinstance(items[0], (CompositeOperand, CompositeValue))
+
+
+def _python_numbers(leaf: Any) -> list[int | float]:
+    if isinstance(leaf, (list, tuple)):
+        return [number for item in leaf for number in _python_numbers(item)]
+    return [leaf] if type(leaf) in (int, float) else []
 
 
 def specs_of(element: Any) -> Any:
@@ -186,7 +218,6 @@ def is_dense(specs: Any) -> bool:
 
 def template_of(specs: Any) -> Any:
     """An element of placeholders of these types, in a graph of its own, to show how values nest."""
-
     ops = DenseOps(Scope())
     return decode(ops, specs, [ops.placeholder(t.dtype, t.shape) for t in flat_types(specs)])
 

@@ -66,8 +66,7 @@ class DataOps(FileSources):
     @all_or_nothing
     def from_list(self, items: Sequence[Any]) -> Dataset:
         """These elements. They share a structure and dtypes, and their shapes may differ."""
-        listed = [elements.as_element(self._inner, item) for item in items]
-        if not listed:
+        if not (listed := elements.as_elements(self._inner, list(items))):
             raise InvalidArgumentError("from_list needs at least one element to tell their type")
         spec = elements.specs_of(listed[0])
         for index, element in enumerate(listed):

@@ -37,9 +37,11 @@ class Encoder:
 
     def blocks(self, items: Iterable[Any], *, batched: bool) -> Iterator[Strings]:
         """Each item is one record, or else a batch of them."""
-        return map(self.batch, items if batched else _gathered(items))
+        for batch in items if batched else _gathered(items):
+            yield self.batch(batch, is_last=False)
+        self._guard.expect_distinct(is_last=True)
 
-    def batch(self, batch: Any) -> Strings:
+    def batch(self, batch: Any, *, is_last: bool) -> Strings:
         """The records of a dict of columns, or of a list or vector of dicts or raw records."""
         if is_columns(batch):
             block = self._columns(batch)
@@ -49,6 +51,7 @@ class Encoder:
             raise InvalidArgumentError(
                 f"wanted a dict of columns or a list of records, found {batch!r:.80}"
             )
+        self._guard.expect_distinct(is_last=is_last)
         self._count += len(block)
         return block
 

@@ -29,7 +29,7 @@ def write_records(
 
     A dict becomes an Example: bools and integers as int64, floats as float32, `str` as UTF-8, an
     array as its values in row order, and None as a missing key. What would lose more than a
-    shape or a float's last decimals is refused.
+    shape or a float's last decimals is refused, and so are floats that only those tell apart.
 
     Args:
         data: a dict of columns, whose first axis is the record, or any iterable of dicts or of
@@ -54,7 +54,7 @@ def write_records(
 def _encoded(data: Any, batched: bool) -> Strings | Iterable[Strings]:
     """All records at once if they are in memory already, and else block by block."""
     if is_columns(data) or (is_listed(data) and not batched):
-        return Encoder().batch(data)
+        return Encoder().batch(data, is_last=True)
     if isinstance(data, (str, bytes, bytearray)) or not isinstance(data, Iterable):
         raise InvalidArgumentError(
             f"wanted a dict of columns or an iterable of records, found {data!r:.80}; "

@@ -251,7 +251,9 @@ def written_together(paths: Sequence[bytes]) -> Iterator[list[bytes]]:
     """A draft's path for each of these files of one folder, which any process may write.
 
     The drafts take the files' places only if the block ends without an error. They lie in a hidden
-    `.partial` folder, which goes with all that a killed writer left in it.
+    `.partial` folder, which goes with all that a killed writer left in it. All earlier files go
+    before the first new one comes, so a stop in between leaves a gap and never a mix. The folder
+    then stays, with the files that are missing.
     """
     drafts_folder = join(os.path.dirname(paths[0]), os.fsencode(draft_name()))
     drafts = [join(drafts_folder, os.path.basename(path)) for path in paths]
@@ -265,11 +267,29 @@ def written_together(paths: Sequence[bytes]) -> Iterator[list[bytes]]:
             os.makedirs(drafts_folder)
     try:
         yield drafts
-        for draft, path in zip(drafts, paths, strict=True):
-            _move(draft, path)
-    finally:
+    except BaseException:
         with suppress(Exception):
             _remove_drafts(drafts_folder, drafts)
+        raise
+    try:
+        for path in paths if len(paths) > 1 else ():
+            _remove(path)
+        for draft, path in zip(drafts, paths, strict=True):
+            _move(draft, path)
+    except errors.OpError as error:
+        fix = f"write again, or move the files in {display_path(drafts_folder)} up by one folder"
+        raise type(error)(f"{error.message}; {fix}") from None
+    with suppress(Exception):
+        _remove_drafts(drafts_folder, drafts)
+
+
+def _remove(path: bytes) -> None:
+    if not is_remote(path):
+        with reaching(path), suppress(FileNotFoundError):
+            os.remove(path)
+        return
+    with suppress(errors.NotFoundError):
+        remote.ask(path, lambda location: location.system.rm_file(location.inner))
 
 
 def _move(source: bytes, target: bytes) -> None:

@@ -6,6 +6,7 @@ no shape, so values are flattened in row order. `None` leaves the feature out of
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphdsl.executor.formats.example.features import Rows, Values
+from graphdsl.executor.formats.example.merges import MergeCount
 from graphdsl.executor.native import example_encode
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
@@ -44,6 +46,7 @@ class FeatureGuard:
 
     def __init__(self) -> None:
         self._kinds: dict[bytes, int] = {}
+        self._merges: defaultdict[bytes, MergeCount] = defaultdict(MergeCount)
 
     def admit(self, key: bytes, values: Values | None) -> Values | None:
         """The values in the kind that the key has."""
@@ -60,10 +63,23 @@ class FeatureGuard:
             )
         self._kinds[key] = known
         if known == _FLOAT and not isinstance(values, Strings):
+            if kind == _FLOAT and values.itemsize > 4:
+                self._merges[key].add(values)
             return _as_float32(values)
         return values
 
+    def expect_distinct(self, *, is_last: bool) -> None:
+        """Refuses a key whose different floats, of those admitted so far, float32 makes equal."""
+        for key, count in self._merges.items():
+            if (pair := count.merged_pair(is_last=is_last)) is not None:
+                raise errors.InvalidArgumentError(
+                    f"feature {errors.quote(key)}: {pair[0]} and {pair[1]} are equal in float32, "
+                    "the only float that an Example holds; store the values as integers or "
+                    "strings, or cast them to float32 to accept the rounding"
+                )
+
     def copy(self) -> FeatureGuard:
+        """One that knows the kinds, for a trial."""
         twin = FeatureGuard()
         twin._kinds = dict(self._kinds)
         return twin

@@ -28,3 +28,16 @@ def test_no_float_is_rounded_on_its_way_into_an_op(ops):
     assert evaluate(ops.cast([0.1, 0.5], gd.float64)).tolist() == [0.1, 0.5]
     assert evaluate(ops.cast(1_700_000_001.0, gd.int64)) == 1_700_000_001
     assert evaluate(ops.math.add(1.0, 1_700_000_001.0)) == 1_700_000_002
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[47.6062095, 47.6062096], [0.5, 1_700_000_001.0], [1, 2**40], [1, 0.5], [0.25, 0.5]],
+)
+def test_from_list_gives_numbers_the_dtype_that_from_tensor_slices_does(ops, values):
+    expected = ops.data.from_tensor_slices({"x": values})
+    listed = ops.data.from_list([{"x": each} for each in values])
+    assert listed.element_spec == expected.element_spec
+    assert [each["x"] for each in listed] == values
+    rows = [[], values[:1], values[1:]]
+    assert [row.tolist() for row in ops.data.from_list(rows)] == rows

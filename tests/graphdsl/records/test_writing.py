@@ -1,4 +1,6 @@
+import errno
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -126,6 +128,27 @@ def test_what_would_be_lost_is_refused(path, data, message):
     assert os.listdir(path.parent) == []
 
 
+@pytest.mark.parametrize("count", [2, 10_000])
+def test_floats_that_float32_makes_equal_are_refused(path, count):
+    places = 47.6062095 + 1e-7 * np.arange(count)
+    for data, batched in [
+        ({"x": places}, False),
+        (({"x": each} for each in places.tolist()), False),
+        (({"x": each} for each in np.array_split(places, min(count, 100))), True),
+    ]:
+        with fails("INVALID_ARGUMENT", "'x': 47.6062095 and 47.606209.* are equal in float32"):
+            gd.write_records(path, data, batched=batched)
+        assert not os.path.exists(path)
+    gd.write_records(path, {"x": places.astype(np.float32)})
+
+
+def test_floats_that_merge_by_chance_or_differ_by_noise_are_written(path):
+    many = np.random.default_rng(0).normal(290, 1, (100, 2000))
+    for column in many, [0.3, 0.1 + 0.2, np.nan, np.inf, np.inf]:
+        gd.write_records(path, {"x": column})
+        assert len(raw(path)) == len(column)
+
+
 def test_a_key_keeps_its_type_from_block_to_block(path, monkeypatch):
     monkeypatch.setattr(encoding, "_BLOCK_RECORDS", 2)
     gd.write_records(path, ({"x": x} for x in [0.5, 1, 2, 3]))
@@ -168,6 +191,33 @@ def test_a_failure_leaves_the_earlier_files(path, shards):
         gd.write_records(path, failing(), shards=shards)
     assert raw(paths) == [b"old", b"old"]
     assert len(os.listdir(path.parent)) == len(paths)
+
+
+@pytest.mark.parametrize("call", ["remove", "replace"])
+@pytest.mark.parametrize("done", [1, 2])
+def test_a_writer_that_stops_amid_its_renames_leaves_no_set_that_reads(
+    tmp_path, monkeypatch, call, done
+):
+    paths = gd.write_records(tmp_path / "n", [b"old"] * 3, shards=3)
+    real, calls = getattr(os, call), []
+
+    def stopping(*names):
+        if os.fsdecode(names[-1]) in paths:
+            calls.append(names)
+            if len(calls) > done:
+                raise OSError(errno.EIO, "gone")
+        real(*names)
+
+    monkeypatch.setattr(os, call, stopping)
+    with pytest.raises(gd.errors.OpError, match=r"gone.*move the files in .*\.partial"):
+        gd.write_records(tmp_path / "n", [b"new"] * 3, shards=3)
+    assert len(set(raw(list(filter(os.path.exists, paths))))) == 1
+    for name in tmp_path / "n-*", tmp_path / "n@3", tmp_path, paths:
+        with fails("NOT_FOUND", "n-0000"):
+            raw(name)
+    for draft in tmp_path.glob(".*.partial/*"):
+        shutil.copy(draft, tmp_path)
+    assert raw(paths) == [b"new"] * 3
 
 
 def test_shards_of_another_count_are_not_mixed_in(path):
