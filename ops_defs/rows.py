@@ -31,6 +31,12 @@ def counted_from(starts: Offsets | int, splits: Offsets) -> Offsets:
     return np.arange(splits[-1]) + (starts - splits[:-1]).repeat(lengths_of(splits))
 
 
+def greatest_of_rows(values: Offsets, splits: Offsets, of_empty: int = 0) -> Offsets:
+    found, filled = np.full(len(splits) - 1, of_empty), np.flatnonzero(lengths_of(splits))
+    found[filled] = np.maximum.reduceat(values, splits[filled])
+    return found
+
+
 def check_splits(splits: Offsets, value_count: int | None, what: str = "row_splits") -> None:
     if splits.ndim != 1 or not splits.size:
         raise ShapeError(

@@ -164,6 +164,12 @@ def merge_dims(a: Dim, b: Dim, what: str = "sizes") -> Dim:
     return b if a is None else a
 
 
+def expect_count(value: Dim, what: str) -> Dim:
+    if value is not None and value < 0:
+        raise InvalidArgumentError(f"{what} cannot be negative, but is {value}")
+    return value
+
+
 def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
     """An axis counted from the front."""
     if not -rank <= axis < rank:

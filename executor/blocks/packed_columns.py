@@ -18,7 +18,7 @@ from graphdsl.executor.blocks.columns import Block, Column, Selection, column_of
 from graphdsl.executor.pipeline.state import Saveable
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import stacked_dims
+from graphdsl.ops_defs.families.sparse.parts import stacked_dims
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor, describe, dtype_of, expect

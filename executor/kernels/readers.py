@@ -19,11 +19,12 @@ from graphdsl.executor.readers.units import FramedRecords, NumberedRecords, Open
 from graphdsl.executor.readers.work import WorkReader
 from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
 from graphdsl.executor.resources import resource_key
-from graphdsl.ops_defs.errors import InvalidArgumentError, UnimplementedError
+from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.families.datasets.files import COMPRESSIONS
 from graphdsl.ops_defs.families.queues import both_forms
 from graphdsl.ops_defs.filesystem.files import read_file
 from graphdsl.ops_defs.ir import Attrs, Site
+from graphdsl.ops_defs.shapes import expect_count
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Tensor, scalar
 
@@ -96,8 +97,7 @@ def reader_read_up_to(
 ) -> _Pair:
     reader = runtime.resources.resolve(reader_handle, WorkReader)
     queue = runtime.resources.resolve(queue_handle, Queue)
-    if (limit := scalar(num_records, "num_records")) < 0:
-        raise InvalidArgumentError(f"num_records cannot be negative, but is {limit}")
+    limit = expect_count(scalar(num_records, "num_records"), "num_records")
     return reader.read(queue, limit) if limit else (Strings.of([]), Strings.of([]))
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from graphdsl.building.operands import Operand, T
 from graphdsl.dense_ops.ops import DenseOps, ops_of
-from graphdsl.executor.kernels.sparse import check_parts, flat_places
+from graphdsl.executor.kernels.sparse.parts import check_parts, flat_places
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import count_and_rank, scattered
+from graphdsl.ops_defs.families.sparse.parts import count_and_rank, scattered
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeLike, as_shape
 from graphdsl.ops_defs.tensors import Array

@@ -13,10 +13,10 @@ from graphdsl.ops_defs.attributes import AttrSpec, Int, String, StringList
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Arg, Effect, Ref, op
 from graphdsl.ops_defs.dtypes import INT64, RESOURCE, STRING
-from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.errors import quote
 from graphdsl.ops_defs.families.queues import SHARING, QueueType, handle_to, held_by, in_both_forms
 from graphdsl.ops_defs.mistakes import Fault, Mistake
-from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
+from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape, expect_count
 from graphdsl.ops_defs.traits import Consumes
 from graphdsl.ops_defs.types import HandleType, TensorType, show
 
@@ -193,8 +193,7 @@ def reader_read(c: RuleContext) -> list[Shape]:
 def reader_read_up_to(c: RuleContext) -> list[Shape]:
     """The next `num_records` records and their keys, or fewer at the end of a unit of work."""
     _check_read(c)
-    if (count := c.scalar("num_records")) is not None and count < 0:
-        raise InvalidArgumentError(f"num_records cannot be negative, but is {count}")
+    expect_count(c.scalar("num_records"), "num_records")
     return [VECTOR, VECTOR]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec.constants import RAGGED, SPARSE_PART
 from graphdsl.ops_defs.families.ragged.variants import RaggedType
-from graphdsl.ops_defs.families.sparse import SparseType
+from graphdsl.ops_defs.families.sparse.parts import SparseType
 from graphdsl.ops_defs.ir import Constant, Site
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Tensor, dtype_of

@@ -1,8 +1,6 @@
-"""Picking entries by value, or by a condition."""
+"""Picking entries by a condition."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +10,9 @@ from graphdsl.executor.kernels.arrays.short_axes import chosen, is_large
 from graphdsl.executor.kernels.arrays.views import first_of, frame_of
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
-from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.arrays.choices import selected
-from graphdsl.ops_defs.rows import lengths_of, row_ids
+from graphdsl.ops_defs.rows import lengths_of
 from graphdsl.ops_defs.shapes import Shape, ShapeError
-from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Array, Tensor
 
 
@@ -47,28 +43,6 @@ def _where(input: Array) -> Array:
     return np.argwhere(input)
 
 
-@kernel("Unique")
-def _unique(x: Tensor, *, out_idx: DType[Any]) -> tuple[Tensor, Array]:
-    Shape(x.shape).with_rank(1, "x")
-    firsts, places = first_appearances(comparable(x))
-    return x[firsts], places.astype(out_idx.numpy)
-
-
-def comparable(x: Tensor) -> Array:
-    """A vector of numbers that are equal where the elements of `x` are."""
-    if not isinstance(x, Strings):
-        return np.asarray(x)
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(item, len(numbers)) for item in x.items()], np.int64)
-
-
-def first_appearances(x: Array) -> tuple[Array, Array]:
-    """Where each distinct value first stands, and for each entry which of those it equals."""
-    _, firsts, inverse = np.unique(x, return_index=True, return_inverse=True, equal_nan=False)
-    order = np.argsort(firsts)
-    return firsts[order], np.argsort(order)[inverse]
-
-
 @block_rule("Select")
 def _select_rows_on_block(run: Kernel, condition: Batched, t: Batched, e: Batched) -> Column | None:
     frame = frame_of([condition, t, e], keeps_rows=first_of(condition).ndim > 0)
@@ -89,17 +63,3 @@ def _where_on_block(run: Kernel, input: Column) -> Jagged | None:
     splits = np.searchsorted(found[:, 0], jagged.splits)
     found[:, 0] -= jagged.splits[:-1].repeat(lengths_of(splits))
     return Jagged(found, splits)
-
-
-@block_rule("Unique")
-def _unique_on_block(
-    run: Kernel, x: Column, *, out_idx: DType[Any]
-) -> tuple[Jagged, Jagged] | None:
-    if (jagged := as_jagged(x)) is None or jagged.values.ndim != 1:
-        return None
-    distinct, codes = first_appearances(comparable(jagged.values))
-    owners = row_ids(jagged.lengths)
-    firsts, places = first_appearances(owners * len(distinct) + codes)
-    splits = np.searchsorted(firsts, jagged.splits)
-    own_places = (places - splits[owners]).astype(out_idx.numpy)
-    return Jagged(jagged.values[firsts], splits), Jagged(own_places, jagged.splits)

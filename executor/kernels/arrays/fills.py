@@ -27,6 +27,10 @@ from graphdsl.ops_defs.families.arrays.partial_values import expect_sizes, vecto
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.tensors import Array, Opaque, Tensor, scalar
 
+# Below this, the distance between two bounds fits in an int64.
+_SAFE_BOUND = 1 << 61
+_SAFE_LENGTH = 1 << 20
+
 
 @kernel("Fill")
 def _fill(dims: Array, value: Tensor) -> Tensor:
@@ -87,11 +91,6 @@ def _one_hot(indices: Array, depth: Array, on_value: Any, off_value: Any, *, axi
     return tensors.combine([on_value, off_value], lambda pair: np.where(is_on, *pair))
 
 
-# Below this, the distance between two bounds fits in an int64.
-_SAFE_BOUND = 1 << 61
-_SAFE_LENGTH = 1 << 20
-
-
 def filled(dims: Batched, value: Batched) -> Column | None:
     """Each element's scalar, repeated to fill its sizes."""
     count = count_of([dims, value])
@@ -106,7 +105,7 @@ def filled(dims: Batched, value: Batched) -> Column | None:
     if not is_dense:
         expect_room(int(sizes[:, 0].sum()) * 8)
 
-    def spread(array: tensors.Array) -> tensors.Array:
+    def spread(array: Array) -> Array:
         rows = array if is_dense else array.repeat(sizes[:, 0])
         return np.broadcast_to(rows.reshape(len(rows), *[1] * len(row)), (len(rows), *row))
 

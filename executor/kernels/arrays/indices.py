@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
-from graphdsl.executor.kernels.arrays.views import side_by_side, tidied
+from graphdsl.executor.kernels.arrays.views import side_by_side, tidied, vectors_in
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import vector
@@ -48,10 +48,8 @@ def _unravel_index(indices: Array, dims: Array) -> Array:
     dims = dims.reshape(len(sizes), *[1] * indices.ndim)
     spans = dims[::-1].cumprod(0)[::-1]
     # As in TensorFlow, a negative index gives the coordinates of its absolute value, negated.
-    coordinates: Array = np.sign(indices) * (
-        abs(indices.astype(np.int64)) % spans // (spans // dims)
-    )
-    return coordinates.astype(dims.dtype)
+    unsigned = abs(indices.astype(np.int64)) % spans // (spans // dims)
+    return np.asarray(np.sign(indices) * unsigned, dims.dtype)
 
 
 @block_rule("UnravelIndex")
@@ -76,7 +74,7 @@ def _invert_permutation(x: Array) -> Array:
 
 @block_rule("InvertPermutation")
 def _invert_permutation_on_block(run: Kernel, x: Column) -> Column | None:
-    if (rows := as_jagged(x)) is None or rows.values.ndim != 1:
+    if (rows := vectors_in(x, len(x))) is None:
         return None
     own, lengths = rows.values, rows.lengths
     if ((own < 0) | (own >= lengths.repeat(lengths))).any():

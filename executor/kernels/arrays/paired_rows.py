@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column
-from graphdsl.ops_defs.rows import lengths_of
+from graphdsl.executor.blocks.rules import Batched
+from graphdsl.executor.kernels.arrays.views import rows_in
+from graphdsl.ops_defs.rows import greatest_of_rows, lengths_of
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor
 
@@ -26,16 +26,13 @@ class PairedRows(NamedTuple):
 
     def greatest_keys(self) -> Offsets:
         """For each element, its greatest key, and at least -1."""
-        found = np.full(len(self.splits) - 1, -1)
-        filled = np.flatnonzero(lengths_of(self.splits))
         of_rows = self.keys.max(tuple(range(1, self.keys.ndim)), initial=-1)
-        found[filled] = np.maximum.reduceat(of_rows, self.splits[filled])
-        return found
+        return greatest_of_rows(of_rows, self.splits, -1)
 
 
 def paired_rows(keys: Batched, values: Batched, count: int) -> PairedRows | None:
     """None unless each element has as many rows of keys as of values."""
-    left, right = as_jagged(as_column(keys, count)), as_jagged(as_column(values, count))
+    left, right = rows_in(keys, count), rows_in(values, count)
     if left is None or right is None or not np.array_equal(left.splits, right.splits):
         return None
     return PairedRows(left.values, right.values, left.splits)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
 from graphdsl.executor.kernels.arrays.views import (
     enumerated,
@@ -12,6 +12,7 @@ from graphdsl.executor.kernels.arrays.views import (
     frame_of,
     is_unvaried,
     numbers_of,
+    rows_in,
     tidied,
 )
 from graphdsl.executor.registry import Kernel, block_rule, kernel
@@ -103,7 +104,7 @@ def _mirror_pad_on_block(
     run: Kernel, input: Batched, paddings: Batched, *, mode: bytes
 ) -> Column | None:
     count = count_of([input, paddings])
-    rows = as_jagged(as_column(input, count))
+    rows = rows_in(input, count)
     amounts = numbers_of(paddings, count, first_of(input).ndim, 2)
     if rows is None or amounts is None or amounts.min() < 0 or not is_unvaried(amounts[:, 1:]):
         return None

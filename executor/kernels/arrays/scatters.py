@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Jagged, as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.columns import Column, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.paired_rows import PairedRows, paired_rows
-from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, tidied
+from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, rows_in, tidied
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.families.arrays.gathers import expect_in_range
@@ -95,7 +95,7 @@ def _pooled(indices: Batched, updates: Batched, splits: Offsets) -> PairedRows |
 def _tensor_scatter_on_block(
     run: Kernel, tensor: Batched, indices: Batched, updates: Batched
 ) -> Column | None:
-    target = as_jagged(as_column(tensor, count_of([tensor, indices, updates])))
+    target = rows_in(tensor, count_of([tensor, indices, updates]))
     if target is None or (rows := _pooled(indices, updates, target.splits)) is None:
         return None
     return tidied(Jagged(run(target.values, rows.keys, rows.values), target.splits))

@@ -144,7 +144,7 @@ def _reshape_on_block(run: Kernel, tensor: Batched, shape: Batched) -> Column | 
     return _like_first(run, tensor, wanted[0]) if is_unvaried(wanted) else None
 
 
-def _regrouped(column: Jagged, wanted: tensors.Array) -> Jagged | None:
+def _regrouped(column: Jagged, wanted: Array) -> Jagged | None:
     """The elements with these shapes, if only the first size differs between them."""
     width = math.prod(column.values.shape[1:])
     if not wanted.shape[1] or not width or not is_unvaried(wanted[:, 1:]):

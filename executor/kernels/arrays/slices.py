@@ -40,6 +40,8 @@ from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
 
+_ALL = slice(None)
+
 
 @kernel("Slice")
 def _slice(input: Tensor, begin: Array, size: Array) -> Tensor:
@@ -49,7 +51,7 @@ def _slice(input: Tensor, begin: Array, size: Array) -> Tensor:
     return input[index] if index else input
 
 
-def index_item(
+def _index_item(
     position: Position, begin: Sequence[int], end: Sequence[int], strides: Sequence[int]
 ) -> int | slice | None:
     """A position as Python writes it between brackets."""
@@ -67,7 +69,7 @@ def index_item(
 
 @kernel_factory("StridedSlice")
 def _strided_slice(*, keywords: Mapping[str, Any]) -> Kernel:
-    masks = Masks(*[keywords[name] for name in Masks._fields])
+    masks = Masks.of(keywords)
     positions_for = cache(lambda length, rank: positions(length, masks, rank))
 
     def run(input: Tensor, begin: Array, end: Array, strides: Array) -> Tensor:
@@ -75,7 +77,7 @@ def _strided_slice(*, keywords: Mapping[str, Any]) -> Kernel:
             common_length(vector(begin, "begin"), vector(end, "end"), vector(strides, "strides"))
         starts, stops, steps = begin.tolist(), end.tolist(), strides.tolist()
         stated = positions_for(len(starts), input.ndim)
-        index = tuple([index_item(each, starts, stops, steps) for each in stated])
+        index = tuple([_index_item(each, starts, stops, steps) for each in stated])
         try:
             return (np.asarray(input) if isinstance(input, Opaque) else input)[index]
         except IndexError:
@@ -95,7 +97,7 @@ def _strided_slice_shortcut(
     *,
     keywords: Mapping[str, Any],
 ) -> Kernel | None:
-    masks = Masks(*[keywords[name] for name in Masks._fields])
+    masks = Masks.of(keywords)
     if strides is None or strides.ndim != 1 or masks.ellipsis_mask or not (strides > 0).all():
         return None
     shape, steps = strides.shape, strides.tolist()
@@ -105,7 +107,7 @@ def _strided_slice_shortcut(
 
     def index_for(begin: Array, end: Array) -> tuple[Any, ...]:
         starts, stops = begin.tolist(), end.tolist()
-        return tuple([index_item(each, starts, stops, steps) for each in stated])
+        return tuple([_index_item(each, starts, stops, steps) for each in stated])
 
     fixed = None if begin is None or end is None else index_for(begin, end)
     is_one_index = [each.role for each in stated] == [Role.INDEX]
@@ -129,9 +131,6 @@ def _reverse(tensor: Tensor, axis: Array) -> Tensor:
         return tensor
     axes = distinct_axes(vector(axis, "axis"), tensor.ndim)
     return tensors.rearrange(tensor, lambda array: in_row_order(np.flip(array, axes)))
-
-
-_ALL = slice(None)
 
 
 @block_rule("Slice")
@@ -175,10 +174,10 @@ def _crops(input: Dense, begin: Batched, size: Tensor) -> Dense | None:
 def _strided_slice_on_block(
     run: Kernel, input: Batched, *bounds: Batched, keywords: Mapping[str, Any]
 ) -> Column | None:
-    masks = Masks(*[keywords[name] for name in Masks._fields])
+    masks = Masks.of(keywords)
     firsts = [vector(first_of(each), "a bound") for each in bounds]
     stated = positions(common_length(*firsts), masks, first_of(input).ndim)
-    items = [index_item(position, *firsts) for position in stated]
+    items = [_index_item(position, *firsts) for position in stated]
     is_shared = all(map(is_uniform, bounds))
     if is_shared and isinstance(input, Jagged) and items[0] in (_ALL, slice(None, None, 1)):
         return Jagged(input.values[tuple(items)], input.splits)

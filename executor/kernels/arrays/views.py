@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,6 +34,25 @@ def numbers_of(value: Batched, count: int, *dims: int | None) -> Offsets | None:
         return None
     fits = all(wanted in (None, size) for wanted, size in zip(dims, found.shape[1:], strict=True))
     return found.astype(np.int64, copy=False) if fits else None
+
+
+def rows_in(value: Batched, count: int) -> Jagged | None:
+    """The rows of all elements end to end, if they agree in all sizes but the first."""
+    return as_jagged(as_column(value, count))
+
+
+def vectors_in(value: Batched, count: int) -> Jagged | None:
+    """The entries of all elements end to end, if each is a vector."""
+    rows = rows_in(value, count)
+    return rows if rows is not None and rows.values.ndim == 1 else None
+
+
+def flattened(column: Column) -> Jagged | None:
+    """The entries of all elements end to end, whatever their rank."""
+    is_scalar = isinstance(column, Dense) and not column.element_shape
+    if (rows := as_jagged(column.batched(1) if is_scalar else column)) is None:
+        return None
+    return Jagged(rows.values.reshape(-1), rows.splits * math.prod(rows.values.shape[1:]))
 
 
 def is_unvaried(rows: Array) -> bool:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from graphdsl.executor.blocks.block_sizing import expect_room
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_dense, as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, by_entry, count_of, is_uniform
-from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, tidied
+from graphdsl.executor.blocks.columns import Column, Dense
+from graphdsl.executor.blocks.rules import Batched, by_entry, is_uniform
 from graphdsl.executor.kernels.math.axes import element_shape, on_stacks
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import (
@@ -19,16 +16,9 @@ from graphdsl.ops_defs.dtypes import (
     DType,
     kind_of,
 )
-from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.math.bins import (
-    bins_shape,
-    bound_shape,
-    histogram_shape,
-    top_shape,
-)
-from graphdsl.ops_defs.rows import row_ids, splits_of
+from graphdsl.ops_defs.families.math.bins import bound_shape, top_shape
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.ops_defs.tensors import Array, numpy_dtype, scalar
+from graphdsl.ops_defs.tensors import Array, scalar
 
 
 @kernel("TopKV2")
@@ -44,9 +34,11 @@ def _top_k(input: Array, k: Array, *, index_type: DType[Any]) -> tuple[Array, Ar
 def _bucketize(*, boundaries: Sequence[float], T: DType[Any]) -> Kernel:
     """As in TensorFlow, an integer is rounded to float32 before it is compared."""
     edges = np.array(boundaries, np.float64 if T is FLOAT64 else np.float32)
-    return lambda input: edges.searchsorted(input.astype(edges.dtype, copy=False), "right").astype(
-        np.int32
-    )
+
+    def run(input: Array) -> Array:
+        return edges.searchsorted(input.astype(edges.dtype, copy=False), "right").astype(np.int32)
+
+    return run
 
 
 def _search(edges: Array, values: Array, side: Literal["left", "right"]) -> Array:
@@ -80,71 +72,6 @@ def _bound(side: Literal["left", "right"]) -> Callable[..., Array]:
 
 kernel("LowerBound")(_bound("left"))
 kernel("UpperBound")(_bound("right"))
-
-
-@kernel("DenseBincount")
-def _dense_bincount(
-    input: Array, size: Array, weights: Array, *, T: DType[Any], binary_output: bool
-) -> Array:
-    count = scalar(size, "size")
-    bins_shape(Shape(input.shape), count, Shape(weights.shape))
-    if input.size and input.min() < 0:
-        raise InvalidArgumentError(f"input cannot hold a negative number, but holds {input.min()}")
-    bins = np.zeros((*input.shape[:-1], count), numpy_dtype(T))
-    kept = ... if input.max(initial=-1) < count else input < count
-    starts = np.arange(len(input))[:, np.newaxis] * count if input.ndim == 2 else 0
-    flat, places = bins.reshape(-1), np.ravel((input + starts)[kept])
-    if binary_output:
-        flat[places] = 1
-    else:
-        np.add.at(flat, places, weights[kept].ravel() if weights.size else bins.dtype.type(1))
-    return bins
-
-
-@kernel("Bincount")
-def _bincount(arr: Array, size: Array, weights: Array, *, T: DType[Any]) -> Array:
-    return _dense_bincount(arr.ravel(), size, weights.ravel(), T=T, binary_output=False)
-
-
-def _histogram_bins(values: Array, value_range: Array, nbins: Array) -> Array:
-    count = scalar(nbins, "nbins")
-    histogram_shape(Shape(value_range.shape), count)
-    low, high = value_range.astype(np.float64)
-    if not value_range[0] < value_range[1]:
-        raise InvalidArgumentError(f"value_range must rise, but is {value_range.tolist()}")
-    if count == 1:
-        return np.zeros(values.shape, np.int64)
-    if np.isnan(values).any():
-        raise InvalidArgumentError("values holds a NaN, which belongs to no bin")
-    places = (values.astype(np.float64).clip(low, high) - low) / (high / count - low / count)
-    bins: Array = np.fmin(places, count - 1).astype(np.int64)
-    return bins
-
-
-@kernel("HistogramFixedWidth")
-def _histogram(values: Array, value_range: Array, nbins: Array, *, dtype: DType[Any]) -> Array:
-    bins = _histogram_bins(values.ravel(), value_range, nbins)
-    return np.bincount(bins, minlength=nbins).astype(dtype.numpy)
-
-
-@block_rule("HistogramFixedWidth")
-def _histogram_on_block(
-    run: Kernel, values: Batched, value_range: Any, nbins: Any, *, dtype: DType[Any]
-) -> Column | None:
-    if not is_uniform([value_range, nbins]) or (rows := _flattened(values)) is None:
-        return None
-    bins = _histogram_bins(rows.values, value_range, nbins) + row_ids(rows.lengths) * nbins
-    counts = np.bincount(bins, minlength=len(rows) * int(nbins))
-    return Dense(counts.reshape(len(rows), -1).astype(dtype.numpy))
-
-
-def _flattened(column: Column) -> Jagged | None:
-    """Each element as a vector."""
-    is_scalar = isinstance(column, Dense) and not column.element_shape
-    rows = as_jagged(Dense(column.stacked()[:, np.newaxis]) if is_scalar else column)
-    if rows is None:
-        return None
-    return Jagged(rows.values.ravel(), rows.splits * math.prod(rows.values.shape[1:]))
 
 
 @block_rule("TopKV2")
@@ -188,40 +115,3 @@ def _boosted_trees_bucketize_on_block(
         by_entry()(buckets, values, edges) if isinstance(values, Column) else buckets(values, edges)
         for values, edges in zip(features, boundaries, strict=True)
     ]
-
-
-@block_rule("DenseBincount")
-def _dense_bincount_on_block(
-    run: Kernel, input: Batched, size: Batched, weights: Batched
-) -> Column | None:
-    count = count_of([input, size, weights])
-    rows, sizes = as_jagged(as_column(input, count)), numbers_of(size, count)
-    if rows is not None and rows.values.ndim == 2:  # each row has its own bins as it is
-        shares = as_jagged(as_column(weights, count))
-        if sizes is None or shares is None or not is_unvaried(sizes):
-            return None
-        if shares.values.size and not np.array_equal(shares.splits, rows.splits):
-            return None
-        expect_room(len(rows.values) * int(sizes[0]) * shares.values.itemsize)
-        return tidied(Jagged(run(rows.values, sizes[0], shares.values), rows.splits))
-    ranks = {len(element_shape(each) or ()) for each in (input, weights)}
-    return _bincount_on_block(run, input, size, weights) if ranks == {1} else None
-
-
-@block_rule("Bincount")
-def _bincount_on_block(run: Kernel, arr: Batched, size: Batched, weights: Batched) -> Column | None:
-    """Each element counts into its own stretch of one long vector of bins."""
-    count = count_of([arr, size, weights])
-    numbers, shares = _flattened(as_column(arr, count)), _flattened(as_column(weights, count))
-    if numbers is None or shares is None or element_shape(size) != ():
-        return None
-    sizes = as_column(size, count).stacked()
-    if min(sizes.min(), numbers.values.min(initial=0)) < 0:
-        return None
-    if shares.values.size and not np.array_equal(shares.splits, numbers.splits):
-        return None
-    splits, lengths = splits_of(sizes), numbers.lengths
-    places = numbers.values + splits[:-1].repeat(lengths)
-    places[numbers.values >= sizes.repeat(lengths)] = splits[-1]  # past the last bin
-    bins = Jagged(run(places, splits[-1], shares.values), splits)
-    return as_dense(bins) or bins

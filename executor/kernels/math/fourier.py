@@ -9,9 +9,8 @@ import numpy as np
 from graphdsl.executor.kernels.math.axes import along_last_axes
 from graphdsl.executor.native import real_fft
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.ops_defs.families.math.bins import expect_count
 from graphdsl.ops_defs.families.math.fourier import expect_length, frequency_count
-from graphdsl.ops_defs.shapes import Shape, ShapeError
+from graphdsl.ops_defs.shapes import Shape, ShapeError, expect_count
 from graphdsl.ops_defs.tensors import Array
 
 

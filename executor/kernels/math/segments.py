@@ -26,18 +26,26 @@ _COMBINERS: dict[str, np.ufunc] = {
 }
 
 
+def combined_runs(combine: np.ufunc, rows: Array, ids: Array) -> tuple[Array, Array]:
+    """Where each run of equal ids starts, and its rows combined. The ids are sorted, from 0 up."""
+    starts = np.flatnonzero(np.diff(ids, prepend=-1))
+    return starts, combine.reduceat(rows, starts, dtype=rows.dtype)
+
+
+def run_lengths(starts: Array, rows: Array) -> Array:
+    """They broadcast against the combined rows."""
+    return np.diff(starts, append=len(rows)).reshape(-1, *[1] * (rows.ndim - 1))
+
+
 def _sorted(combine: np.ufunc, *, averages: bool = False) -> Kernel:
     def run(data: Array, segment_ids: Array) -> Array:
         count = sorted_count(segment_ids)
         segments_shape(Shape(data.shape), Shape(segment_ids.shape), count)
         results = np.full((count, *data.shape[1:]), combine.identity or 0, data.dtype)
-        starts = np.flatnonzero(np.diff(segment_ids, prepend=-1))
-        wide = widened(data)
-        totals = combine.reduceat(wide, starts, dtype=wide.dtype)
+        starts, totals = combined_runs(combine, widened(data), segment_ids)
         if averages:
-            sizes = np.diff(starts, append=len(data)).reshape(-1, *[1] * (data.ndim - 1))
             divide = truncate_div_integers if data.dtype.kind in "iu" else np.divide
-            totals = divide(totals, sizes.astype(wide.dtype))
+            totals = divide(totals, run_lengths(starts, data).astype(totals.dtype))
         results[segment_ids[starts]] = totals
         return results
 

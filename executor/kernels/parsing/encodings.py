@@ -12,11 +12,11 @@ from graphdsl.executor.blocks.columns import Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.formats.common import compressed
 from graphdsl.executor.registry import Kernel, block_rule, kernel
-from graphdsl.ops_defs import dtypes, errors
+from graphdsl.ops_defs import dtypes
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor, encode_tensor
 from graphdsl.ops_defs.dtypes import BFLOAT16, BOOL, UINT16, DType
-from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.errors import DataLossError, InvalidArgumentError, quote
 from graphdsl.ops_defs.families.parsing.encodings import padded_width, raw_width
 from graphdsl.ops_defs.strings import Buffer, Strings
 from graphdsl.ops_defs.tensors import Array, Tensor, numpy_dtype, scalar
@@ -27,19 +27,21 @@ _WEB_SAFE_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456
 _TO_WEB_SAFE, _FROM_WEB_SAFE = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 
 
-def map_items(function: Callable[[bytes], bytes], strings: Strings) -> Strings:
+def _map_items(function: Callable[[bytes], bytes], strings: Strings) -> Strings:
     return Strings.of(map(function, strings.items()), strings.shape)
 
 
 @kernel("EncodeBase64")
 def _encode_base64(input: Strings, *, pad: bool) -> Strings:
     dropped = b"\n" if pad else b"\n="
-    return map_items(lambda data: binascii.b2a_base64(data).translate(_TO_WEB_SAFE, dropped), input)
+    return _map_items(
+        lambda data: binascii.b2a_base64(data).translate(_TO_WEB_SAFE, dropped), input
+    )
 
 
 @kernel("DecodeBase64")
 def _decode_base64(input: Strings) -> Strings:
-    return map_items(_from_base64, input)
+    return _map_items(_from_base64, input)
 
 
 def _from_base64(text: bytes) -> bytes:
@@ -54,19 +56,19 @@ def _from_base64(text: bytes) -> bytes:
     raise InvalidArgumentError(f"wanted web-safe base64, found {quote(text, 40)}: {problem}")
 
 
-def raw_values(data: Buffer, dtype: DType[Any], little_endian: bool) -> Array:
+def _raw_values(data: Buffer, dtype: DType[Any], little_endian: bool) -> Array:
     if dtype is BOOL:
         return data.astype(bool)
     native = numpy_dtype(dtype)
     if dtype is BFLOAT16:  # it has no byte order of its own
-        return raw_values(data, UINT16, little_endian).view(native)
+        return _raw_values(data, UINT16, little_endian).view(native)
     return data.view(native.newbyteorder("<" if little_endian else ">")).astype(native, copy=False)
 
 
 @kernel("DecodeRaw")
 def _decode_raw(strings: Strings, *, out_type: DType[Any], little_endian: bool) -> Array:
     shape = (*strings.shape, raw_width(strings, out_type))
-    return raw_values(strings.compact().data, out_type, little_endian).reshape(shape)
+    return _raw_values(strings.compact().data, out_type, little_endian).reshape(shape)
 
 
 @kernel("DecodePaddedRaw")
@@ -80,7 +82,7 @@ def _decode_padded_raw(
     padded = np.zeros((strings.size, length), np.uint8)
     longest = int(kept.lengths.max(initial=0))
     padded[:, :longest][np.arange(longest) < kept.lengths[:, np.newaxis]] = kept.compact().data
-    return raw_values(padded.ravel(), out_type, little_endian).reshape(shape)
+    return _raw_values(padded.ravel(), out_type, little_endian).reshape(shape)
 
 
 @kernel("DecodeCompressed")
@@ -92,11 +94,10 @@ def decode_compressed(strings: Strings, *, compression_type: bytes) -> Strings:
 
 @kernel("DecodeJSONExample")
 def decode_json_example(json_examples: Strings) -> Strings:
-    from graphdsl.executor.formats.example.json_form import (
-        example_from_json,  # protobuf's JSON is slow to load
-    )
+    # protobuf's JSON is slow to load.
+    from graphdsl.executor.formats.example.json_form import example_from_json
 
-    return map_items(example_from_json, json_examples)
+    return _map_items(example_from_json, json_examples)
 
 
 @kernel("SerializeTensor")
@@ -112,15 +113,15 @@ def parse_tensor(serialized: Strings, *, out_type: DType[Any]) -> Tensor:
     try:
         proto = schema.parse("TensorProto", data)
         found = dtypes.from_number(proto.dtype)
-    except errors.DataLossError:
+    except DataLossError:
         found = dtypes.UNKNOWN_DTYPE
     if found is dtypes.UNKNOWN_DTYPE:
-        raise errors.InvalidArgumentError(
-            f"wanted a serialized tensor, found {errors.quote(data, 40)}; "
+        raise InvalidArgumentError(
+            f"wanted a serialized tensor, found {quote(data, 40)}; "
             "for plain bytes of numbers, use decode_raw"
         )
     if found is not out_type:
-        raise errors.InvalidArgumentError(
+        raise InvalidArgumentError(
             f"wanted a tensor of {out_type}, found one of {found}; set out_type to {found}"
         )
     return decode_tensor(proto)
@@ -139,4 +140,4 @@ def _decode_raw_on_block(
     counts, left_over = divmod(lengths, out_type.numpy.itemsize)
     if column.element_shape or left_over.any():
         return None
-    return Jagged.of_lengths(raw_values(strings.compact().data, out_type, little_endian), counts)
+    return Jagged.of_lengths(_raw_values(strings.compact().data, out_type, little_endian), counts)

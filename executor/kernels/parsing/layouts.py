@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Loose, as_dense
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Loose
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.formats.example.features import NestedRows, Rows, Steps, Values
+from graphdsl.executor.kernels.arrays.views import tidied
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.rows import counted_from, lengths_of
 from graphdsl.ops_defs.strings import Offsets, Strings
@@ -102,7 +103,7 @@ class Layout:
             bounds = splits[bounds]
             from_zero = own.values - bounds[:-1].repeat(own.lengths)
             column = Jagged(from_zero.astype(splits_dtype.numpy, copy=False), own.splits)
-            all_splits.append(self._output(as_dense(column) or column))
+            all_splits.append(self._output(tidied(column)))
         return self._output(Jagged(rows.values, bounds)), *all_splits
 
 

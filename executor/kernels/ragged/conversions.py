@@ -19,7 +19,7 @@ from graphdsl.ops_defs.families.ragged.conversions import (
     padded_shape,
 )
 from graphdsl.ops_defs.families.ragged.splits import check_nested
-from graphdsl.ops_defs.families.sparse import scattered
+from graphdsl.ops_defs.families.sparse.parts import scattered
 from graphdsl.ops_defs.rows import (
     check_sorted,
     check_splits,
@@ -181,9 +181,7 @@ def _to_tensor_on_block(
         splits, dims = _joint_splits(levels), sizes[elements[0]]
         if not keeps_rows:
             kinds, wanted = (ROW_SPLITS,) * len(splits), np.array([-1, *dims])
-            return Dense(
-                padded_ragged(wanted, own.values, default, splits, row_partition_types=kinds)
-            )
+            return Dense(run(wanted, own.values, default, splits, row_partition_types=kinds))
         return Jagged(run(np.array([-1, *dims[1:]]), own.values, default, splits[1:]), splits[0])
 
     order = np.lexsort(sizes[:, 1:].T)

@@ -9,7 +9,10 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
-from graphdsl.executor.kernels.ragged.splits import lengths_and_values, splits_by_element
+from graphdsl.executor.kernels.ragged.splits import (
+    lengths_and_values,
+    own_splits,
+)
 from graphdsl.executor.kernels.sparse.crosses import (
     Feature,
     block_features,
@@ -65,7 +68,5 @@ def _cross_on_block(
     if others is None or not have_same_rows(found := found + others):
         return None
     (result, splits), row_splits = _crossed([each for each, _ in found], keywords), found[0][1]
-    lengths = Jagged(lengths_of(splits), row_splits)
-    return Jagged(result, splits[row_splits]), splits_by_element(
-        lengths, keywords["out_row_splits_type"]
-    )
+    typed = splits.astype(keywords["out_row_splits_type"].numpy, copy=False)
+    return Jagged(result, splits[row_splits]), own_splits(typed, row_splits)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
-from graphdsl.executor.kernels.arrays.views import numbers_of
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.kernels.arrays.views import numbers_of, rows_in
 from graphdsl.executor.kernels.sparse.layouts import fill_empty_rows, fill_empty_rows_on_block
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.families.ragged.filling import filled_count
@@ -25,7 +25,7 @@ def _fill(rows: Array, values: Tensor, nrows: Array, default: Tensor) -> tuple[T
 @block_rule("RaggedFillEmptyRows")
 def _fill_on_block(run: Kernel, *inputs: Batched) -> tuple[Column, ...] | None:
     count = count_of(inputs)
-    rows, heights = as_jagged(as_column(inputs[0], count)), numbers_of(inputs[2], count)
+    rows, heights = rows_in(inputs[0], count), numbers_of(inputs[2], count)
     if rows is None or heights is None:
         return None
     indices, shapes = Jagged(rows.values[:, np.newaxis], rows.splits), Dense(heights[:, np.newaxis])

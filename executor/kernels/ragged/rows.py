@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_uniform
-from graphdsl.executor.kernels.ragged.splits import lengths_and_values, splits_by_element
+from graphdsl.executor.kernels.arrays.views import vectors_in
+from graphdsl.executor.kernels.ragged.splits import (
+    lengths_and_values,
+    own_splits,
+)
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -20,7 +24,7 @@ from graphdsl.ops_defs.families.ragged.rows import (
     range_count,
 )
 from graphdsl.ops_defs.families.ragged.splits import row_count, uniform_splits
-from graphdsl.ops_defs.rows import check_sorted, counted_from, lengths_of, splits_of
+from graphdsl.ops_defs.rows import check_sorted, counted_from, splits_of
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import Array, Tensor
 
@@ -82,7 +86,7 @@ def _dealt_out(
     """Gives element `i` the rows from `bounds[i]` to `bounds[i + 1]`."""
     columns = []
     for splits in nested_splits:
-        columns.append(splits_by_element(Jagged(lengths_of(splits), bounds), dtype))
+        columns.append(own_splits(splits.astype(dtype.numpy, copy=False), bounds))
         bounds = splits[bounds].astype(np.int64, copy=False)
     return columns, Jagged(values, bounds)
 
@@ -93,8 +97,7 @@ def _is_scalars(column: Column) -> bool:
 
 def _as_vectors(column: Column) -> Jagged | None:
     """The same numbers, with each scalar as a vector of one."""
-    vectors = as_jagged(column.batched(1) if _is_scalars(column) else column)
-    return vectors if vectors is not None and vectors.values.ndim == 1 else None
+    return vectors_in(column.batched(1) if _is_scalars(column) else column, len(column))
 
 
 @block_rule("RaggedRange")

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Jagged, as_dense, as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.columns import Column, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.kernels.arrays.views import rows_in, tidied
 from graphdsl.ops_defs.dtypes import DType
-from graphdsl.ops_defs.rows import lengths_of, splits_of
+from graphdsl.ops_defs.rows import counted_from, lengths_of, splits_of
+from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array
 
 
@@ -22,7 +24,7 @@ def lengths_and_values(nested_splits: Sequence[Batched], values: Batched) -> lis
     count = count_of([*nested_splits, values])
     parts: list[Jagged] = []
     for each in (values, *reversed(nested_splits)):
-        part = as_jagged(as_column(each, count))
+        part = rows_in(each, count)
         if part is not None and parts:
             part = _checked_lengths(part, parts[0].lengths)
         if part is None:
@@ -43,10 +45,14 @@ def _checked_lengths(splits: Jagged, value_counts: Array) -> Jagged | None:
     return Jagged(lengths, bounds - np.arange(len(bounds)))
 
 
+def own_splits(splits: Array, owners: Offsets) -> Column:
+    """Element `i`'s rows, from `owners[i]` to `owners[i + 1]`, as splits that start at 0."""
+    sizes = lengths_of(owners) + 1
+    places = splits_of(sizes)
+    local = splits[counted_from(owners[:-1], places)] - splits[owners[:-1]].repeat(sizes)
+    return tidied(Jagged(local, places))
+
+
 def splits_by_element(lengths: Jagged, dtype: DType[Any]) -> Column:
     """Each element's splits, from its row lengths."""
-    totals, starts, sizes = splits_of(lengths.values), lengths.splits[:-1], lengths.lengths + 1
-    spans = Jagged(totals, lengths.splits).spans(starts, sizes)
-    numbers = (spans.values - totals[starts].repeat(sizes)).astype(dtype.numpy, copy=False)
-    splits = Jagged(numbers, spans.splits)
-    return as_dense(splits) or splits
+    return own_splits(splits_of(lengths.values).astype(dtype.numpy, copy=False), lengths.splits)

@@ -125,10 +125,8 @@ def _decoded(
     row_counts = Jagged(joinable[0].lengths, np.arange(column.count + 1) * size)
     *inner, joined = [Jagged(part.values, part.splits[::size]) for part in joinable]
     outer = [each.astype(splits_dtype.numpy) for each in uniform_splits(column.dims)]
-    return [
-        *outer,
-        *(splits_by_element(each, splits_dtype) for each in (row_counts, *inner)),
-    ], joined
+    own = [splits_by_element(each, splits_dtype) for each in (row_counts, *inner)]
+    return [*outer, *own], joined
 
 
 def _joinable(part: Column) -> Jagged:

@@ -115,7 +115,7 @@ def shuffled(value: Column, starts_for: Callable[[Positions], Starts]) -> Column
     return Jagged(mixed, rows.splits)
 
 
-def classes_for(logits: Array, fractions: Array) -> Array:
+def _classes_at(logits: Array, fractions: Array) -> Array:
     """For each row of logits, the class at each of its fractions of the cumulative odds."""
     is_finite, wide = np.isfinite(logits), logits.astype(np.float64)
     greatest = wide.max(1, keepdims=True, where=is_finite, initial=-np.inf)
@@ -141,8 +141,8 @@ def classes(starts: Starts, logits: Array, each: int) -> Array:
     runs, rows, width = logits.shape
     fractions = uniform(starts, count_in([rows, each]).repeat(runs), np.dtype(np.float64))
     if rows == 1 and not logits.strides[0]:  # the same odds for all
-        found = classes_for(logits[0], fractions[np.newaxis])
+        found = _classes_at(logits[0], fractions[np.newaxis])
     else:
         all_rows = logits.reshape(runs * rows, width)
-        found = classes_for(all_rows, fractions.reshape(runs * rows, each))
+        found = _classes_at(all_rows, fractions.reshape(runs * rows, each))
     return found.reshape(runs, rows, each)

@@ -141,9 +141,8 @@ def _starts(count: int, key: Batched, counter: Batched, alg: Batched) -> Starts 
     algs = numbers_of(alg, count)
     if keys is None or counters is None or algs is None:
         return None
-    return (
-        Starts.keyed(keys, counters) if ((algs == PHILOX) | (algs == AUTO_SELECT)).all() else None
-    )
+    is_philox = (algs == PHILOX) | (algs == AUTO_SELECT)
+    return Starts.keyed(keys, counters) if is_philox.all() else None
 
 
 def _register(name: str, distribution: Distribution) -> None:

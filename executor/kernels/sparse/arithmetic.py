@@ -9,7 +9,7 @@ import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.paired_rows import paired_rows
 from graphdsl.executor.kernels.arrays.views import (
     is_unvaried,
@@ -17,7 +17,8 @@ from graphdsl.executor.kernels.arrays.views import (
     side_by_side,
     tidied,
 )
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.kernels.math.segments import combined_runs, run_lengths
+from graphdsl.executor.kernels.sparse.parts import (
     Parts,
     as_one,
     block_parts,
@@ -25,20 +26,19 @@ from graphdsl.executor.kernels.sparse import (
     checked_places,
     entries_by_element,
     flat_places,
-    regular_parts,
     rows_end_to_end,
 )
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import kind_of
+from graphdsl.ops_defs.families.math.layers import product_shape
 from graphdsl.ops_defs.families.math.segments import sorted_count
-from graphdsl.ops_defs.families.sparse import dense_dims
 from graphdsl.ops_defs.families.sparse.arithmetic import (
     expect_spreadable,
-    product_shape,
     reduced_shape,
     segments_shape,
     sum_shape,
 )
+from graphdsl.ops_defs.families.sparse.parts import dense_dims
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape, normalize_axis
 from graphdsl.ops_defs.strings import Offsets
@@ -80,10 +80,8 @@ def _add(*inputs: Array) -> tuple[Array, Array, Array]:
     sum_shape(Shape(a_shape.tolist()), Shape(b_shape.tolist()))
     ranks = _ranks(indices := np.concatenate([a_indices, b_indices]))
     from_a, from_b = _merged(ranks[: len(a_values)], ranks[len(a_values) :])
-    sources, is_sum = (
-        np.where(from_a < 0, from_b + len(a_values), from_a),
-        (from_a >= 0) & (from_b >= 0),
-    )
+    sources = np.where(from_a < 0, from_b + len(a_values), from_a)
+    is_sum = (from_a >= 0) & (from_b >= 0)
     values = np.concatenate([a_values, b_values])[sources]
     values[is_sum] += b_values[from_b[is_sum]]
     magnitudes = abs(values.astype(np.int32) if values.dtype in (np.int8, np.int16) else values)
@@ -94,7 +92,7 @@ def _add(*inputs: Array) -> tuple[Array, Array, Array]:
 @block_rule("SparseAdd")
 def _add_on_block(run: Kernel, *inputs: Batched) -> Parts | None:
     count = count_of(inputs)
-    a, b = (regular_parts([as_column(x, count) for x in inputs[at : at + 3]]) for at in (0, 3))
+    a, b = (block_parts(inputs[at : at + 3], count) for at in (0, 3))
     if a is None or b is None or isinstance(inputs[6], Column) or not a[2].tensor.size:
         return None
     left, right = as_one(a), as_one(b)
@@ -118,12 +116,9 @@ def _reduction(combine: np.ufunc) -> Kernel:
         kept, sizes = np.delete(indices, gone, 1), np.delete(shape, gone).tolist()
         places = flat_places(kept, sizes, must_be_sorted=False)
         order = np.lexsort([*indices.T[::-1], places])
-        places, wide = places[order], _wide(values[order])
-        starts, results = (
-            np.flatnonzero(np.diff(places, prepend=-1)),
-            np.zeros(math.prod(sizes), values.dtype),
-        )
-        results[places[starts]] = combine.reduceat(wide, starts, dtype=wide.dtype)
+        places, results = places[order], np.zeros(math.prod(sizes), values.dtype)
+        starts, totals = combined_runs(combine, _wide(values[order]), places)
+        results[places[starts]] = totals
         return results.reshape(dims or ())
 
     return run
@@ -135,13 +130,14 @@ kernel("SparseReduceMax")(_reduction(np.maximum))
 
 @block_rule("SparseReduceSum", "SparseReduceMax")
 def _reduce_on_block(run: Kernel, *inputs: Batched) -> Column | None:
-    if isinstance(inputs[3], Column) or (parts := block_parts(*inputs[:3])) is None:
+    if (
+        isinstance(inputs[3], Column)
+        or (parts := block_parts(inputs[:3], count_of(inputs))) is None
+    ):
         return None
     gone = np.array(_reduced_axes(parts[2].tensor[0], inputs[3]), np.int64)
-    if (
-        not is_unvaried(sizes := np.delete(parts[2].tensor, gone, 1))
-        or (whole := as_one(parts)) is None
-    ):
+    sizes = np.delete(parts[2].tensor, gone, 1)
+    if not is_unvaried(sizes) or (whole := as_one(parts)) is None:
         return None
     expect_room(int(sizes.prod(1, np.float64).sum()) * 8)
     return Dense(run(*whole, gone + 1))
@@ -158,10 +154,7 @@ def _multiply(indices: Array, values: Array, shape: Array, dense: Array) -> Tens
 @block_rule("SparseDenseCwiseMul")
 def _multiply_on_block(run: Kernel, *inputs: Batched) -> Column | None:
     count = count_of(inputs)
-    parts, dense = (
-        regular_parts([as_column(x, count) for x in inputs[:3]]),
-        side_by_side(inputs[3], count),
-    )
+    parts, dense = block_parts(inputs[:3], count), side_by_side(inputs[3], count)
     if parts is None or dense is None or (whole := as_one(parts)) is None:
         return None
     shapes = parts[2].tensor
@@ -175,9 +168,8 @@ def _matmul(
     indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:
     check_parts(indices, values, shape)
-    dims = product_shape(
-        dense_dims(shape.tolist(), "a_shape"), Shape(b.shape), adjoint_a, adjoint_b
-    )
+    a_shape = dense_dims(shape.tolist(), "a_shape")
+    dims = product_shape(a_shape, Shape(b.shape), adjoint_a, adjoint_b)
     left, right = _wide(values), _wide(b)
     product = np.zeros(dims.known_dims or (), left.dtype)
     if product.size and b.size:
@@ -190,11 +182,8 @@ def _matmul(
 
 @block_rule("SparseTensorDenseMatMul")
 def _matmul_on_block(run: Kernel, *inputs: Batched, adjoint_a: bool) -> Column | None:
-    if (
-        adjoint_a
-        or isinstance(b := inputs[3], Column)
-        or (parts := block_parts(*inputs[:3])) is None
-    ):
+    *a, b = inputs
+    if adjoint_a or isinstance(b, Column) or (parts := block_parts(a, count_of(a))) is None:
         return None
     indices, values, shapes = parts
     if shapes.element_shape != (2,) or not is_unvaried(shapes.tensor[:, 1]):
@@ -204,9 +193,8 @@ def _matmul_on_block(run: Kernel, *inputs: Batched, adjoint_a: bool) -> Column |
     rows, splits = found
     expect_room(int(splits[-1] + len(rows)) * b.nbytes // max(1, int(shapes.tensor[0, 1])))
     shape = np.array([splits[-1], shapes.tensor[0, 1]])
-    return tidied(
-        Jagged(run(np.column_stack([rows, indices.values[:, 1]]), values.values, shape, b), splits)
-    )
+    joined = np.column_stack([rows, indices.values[:, 1]])
+    return tidied(Jagged(run(joined, values.values, shape, b), splits))
 
 
 def _segments(divisor: Callable[[Array], Array] | None) -> Kernel:
@@ -214,11 +202,9 @@ def _segments(divisor: Callable[[Array], Array] | None) -> Kernel:
         segments_shape(Shape(data.shape), Shape(indices.shape), Shape(segment_ids.shape))
         results = np.zeros((sorted_count(segment_ids), *data.shape[1:]), data.dtype)
         flat_places(indices[:, np.newaxis], data.shape[:1], must_be_sorted=False)
-        starts, rows = np.flatnonzero(np.diff(segment_ids, prepend=-1)), _wide(data[indices])
-        totals = np.add.reduceat(rows, starts, dtype=rows.dtype)
+        starts, totals = combined_runs(np.add, rows := _wide(data[indices]), segment_ids)
         if divisor is not None:
-            counts = np.diff(starts, append=len(rows)).reshape(-1, *[1] * (data.ndim - 1))
-            totals /= divisor(counts).astype(rows.dtype)
+            totals /= divisor(run_lengths(starts, rows)).astype(rows.dtype)
         results[segment_ids[starts]] = totals
         return results
 
@@ -238,10 +224,8 @@ def _segments_on_block(
     rows, tables = paired_rows(segment_ids, indices, count), runs_of(data, count)
     if rows is None or tables is None or (rows.keys.ndim, rows.values.ndim) != (1, 1):
         return None
-    if (
-        rows.keys.min(initial=0) < 0
-        or ((rows.values < 0) | (rows.values >= rows.spread(tables.lengths))).any()
-    ):
+    is_outside = (rows.values < 0) | (rows.values >= rows.spread(tables.lengths))
+    if rows.keys.min(initial=0) < 0 or is_outside.any():
         return None
     splits = splits_of(rows.greatest_keys() + 1)
     expect_room(max(int(splits[-1]), len(rows.keys)) * tables.values[:1].nbytes)

@@ -5,48 +5,44 @@ from __future__ import annotations
 import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import expect_room
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
-from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, tidied
+from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, rows_in, tidied
 from graphdsl.executor.kernels.ragged.splits import lengths_and_values
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.kernels.sparse.parts import (
     as_one,
+    block_parts,
     checked_places,
-    regular_parts,
     rows_end_to_end,
 )
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import dense_dims
-from graphdsl.ops_defs.families.sparse.counts import bins_size
+from graphdsl.ops_defs.families.sparse.parts import dense_dims
 from graphdsl.ops_defs.rows import check_splits, lengths_of, row_ids
-from graphdsl.ops_defs.shapes import Shape, merge_dims
+from graphdsl.ops_defs.shapes import Shape, expect_count, merge_dims
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 
 def _counted(
-    rows: Offsets, values: Array, weights: Array, height: int, size: int, is_binary: bool
+    rows: Offsets, height: int, values: Array, size: Array, weights: Array, is_binary: bool
 ) -> Array:
-    """Values that have no bin are left out."""
+    """`size` bins for each of `height` rows. Values that have no bin are left out."""
+    expect_count(width := scalar(size, "size"), "size")
     if weights.size and not is_binary:
         merge_dims(weights.size, len(values), "the numbers of weights and of values")
-    dense_dims([height, size], "the result's shape")
-    expect_room(height * size * weights.itemsize)
-    bins = np.zeros(height * size, weights.dtype)
+    dense_dims([height, width], "the result's shape")
+    expect_room(height * width * weights.itemsize)
+    bins = np.zeros(height * width, weights.dtype)
     unsigned = values.view(f"u{values.itemsize}")  # in which a negative number is too large
-    kept = slice(None) if unsigned.max(initial=0) < size else (values >= 0) & (values < size)
-    places = rows[kept] * size
+    kept = slice(None) if unsigned.max(initial=0) < width else (values >= 0) & (values < width)
+    places = rows[kept] * width
     places += values[kept]
     if is_binary:
         bins[places] = 1
     else:
         np.add.at(bins, places, weights.ravel()[kept] if weights.size else bins.dtype.type(1))
-    return bins.reshape(height, size)
-
-
-def _size_in(size: Array) -> int:
-    return bins_size(scalar(size, "size")) or 0
+    return bins.reshape(height, width)
 
 
 def _expect_countable(values: Array) -> None:
@@ -61,7 +57,7 @@ def _ragged_bincount(
     check_splits(splits, values.size, "splits")
     _expect_countable(values)
     rows, height = row_ids(lengths_of(splits)), len(splits) - 1
-    return _counted(rows, values.ravel(), weights, height, _size_in(size), binary_output)
+    return _counted(rows, height, values.ravel(), size, weights, binary_output)
 
 
 @kernel("SparseBincount")
@@ -71,13 +67,9 @@ def _sparse_bincount(
     checked_places(indices, values, shape)
     Shape(shape.tolist()).with_rank_between(1, None, "the sparse tensor")
     if len(shape) > 1:
-        return _counted(
-            indices[:, 0], values, weights, int(shape[0]), _size_in(size), binary_output
-        )
+        return _counted(indices[:, 0], int(shape[0]), values, size, weights, binary_output)
     _expect_countable(values)
-    return _counted(
-        np.zeros(len(values), np.int64), values, weights, 1, _size_in(size), binary_output
-    )[0]
+    return _counted(np.zeros(len(values), np.int64), 1, values, size, weights, binary_output)[0]
 
 
 def _counted_on_block(
@@ -88,16 +80,14 @@ def _counted_on_block(
     weights: Batched,
     is_binary: bool,
 ) -> Column | None:
-    sizes, shares = numbers_of(size, len(values)), as_jagged(as_column(weights, len(values)))
+    sizes, shares = numbers_of(size, len(values)), rows_in(weights, len(values))
     if sizes is None or shares is None or not is_unvaried(sizes) or values.values.ndim != 1:
         return None
     if shares.values.size and (
         shares.values.ndim != 1 or not np.array_equal(shares.splits, values.splits)
     ):
         return None
-    bins = _counted(
-        rows, values.values, shares.values, int(row_splits[-1]), _size_in(sizes[0]), is_binary
-    )
+    bins = _counted(rows, int(row_splits[-1]), values.values, sizes[0], shares.values, is_binary)
     return tidied(Jagged(bins, row_splits))
 
 
@@ -116,7 +106,7 @@ def _ragged_bincount_on_block(run: Kernel, *inputs: Batched, binary_output: bool
 @block_rule("SparseBincount")
 def _sparse_bincount_on_block(run: Kernel, *inputs: Batched, binary_output: bool) -> Column | None:
     count, (*sparse, size, weights) = count_of(inputs), inputs
-    parts = regular_parts([as_column(each, count) for each in sparse])
+    parts = block_parts(sparse, count)
     if parts is None or (whole := as_one(parts)) is None:
         return None
     if parts[2].element_shape != (1,):

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import expect_room
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_uniform
-from graphdsl.executor.kernels.arrays.views import tidied
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of, is_uniform
+from graphdsl.executor.kernels.arrays.views import rows_in, tidied
+from graphdsl.executor.kernels.sparse.parts import (
+    block_parts,
     check_parts,
-    greatest,
-    regular_parts,
     rows_end_to_end,
 )
 from graphdsl.executor.kernels.strings.spans import join_entries
@@ -22,7 +21,7 @@ from graphdsl.executor.native import hashes, text
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import STRING, DType
 from graphdsl.ops_defs.families.sparse.crosses import common_height, expect_salt
-from graphdsl.ops_defs.rows import counted_from, lengths_of, row_ids, splits_of
+from graphdsl.ops_defs.rows import counted_from, greatest_of_rows, lengths_of, row_ids, splits_of
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar
@@ -68,9 +67,8 @@ def crossed(features: Sequence[Feature], combine: Combine) -> tuple[Tensor, Offs
     """The values of all combinations, and their splits. The last feature varies fastest."""
     lengths = np.array([each.lengths for each in features] or [np.zeros(0, np.int64)], np.int64)
     if (lengths == 1).all():
-        return combine(features, [slice(lengths.shape[1])] * len(features)), np.arange(
-            lengths.shape[1] + 1
-        )
+        height = lengths.shape[1]
+        return combine(features, [slice(height)] * len(features)), np.arange(height + 1)
     if (total := lengths.prod(0, np.float64).sum()) > _MOST_CROSSES:
         raise MemoryError(f"cannot hold {total:.0f} crosses")
     expect_room(int(total) * 8)
@@ -83,7 +81,7 @@ def crossed(features: Sequence[Feature], combine: Combine) -> tuple[Tensor, Offs
     return combine(features, picks), splits
 
 
-def joined_with(separator: bytes) -> Combine:
+def _joined_with(separator: bytes) -> Combine:
     def as_text(values: Tensor) -> Strings:
         if isinstance(values, Strings):
             return values
@@ -118,7 +116,7 @@ def _hashed(buckets: int, key: int | None, hash_all: Callable[[Feature], Array])
 def combine_for(dtype: DType[Any], attrs: Mapping[str, Any]) -> Combine:
     """As in TensorFlow, the output's dtype decides, and `hashed_output` is not looked at."""
     if dtype is STRING:
-        return joined_with(b"_X_")
+        return _joined_with(b"_X_")
     return _hashed(attrs["num_buckets"], attrs["hash_key"], _plain_hashes)
 
 
@@ -143,15 +141,14 @@ def _salted(
 
 
 def _separated(attrs: Mapping[str, Any], sep: Strings) -> Combine:
-    return joined_with(scalar(sep, "sep"))
+    return _joined_with(scalar(sep, "sep"))
 
 
 def _sparse_feature(rows: Array, values: Tensor, height: int) -> Feature:
     """As in TensorFlow, the entries end at the first that is out of order or in no row."""
     strays = (np.diff(rows, prepend=0) < 0) | (rows >= height)
-    return Feature(
-        values, np.bincount(rows[: strays.argmax()] if strays.any() else rows, minlength=height)
-    )
+    kept = rows[: strays.argmax()] if strays.any() else rows
+    return Feature(values, np.bincount(kept, minlength=height))
 
 
 def _indices_of(rows: Offsets, splits: Offsets) -> Array:
@@ -167,14 +164,14 @@ def block_features(
     """Each sparse and dense input over all rows of a block, and each element's span of those."""
     found = []
     for each in zip(*sparse, strict=True):
-        parts = regular_parts([as_column(part, count) for part in each])
+        parts = block_parts(each, count)
         if parts is None or parts[2].element_shape != (2,):
             return None
         if (ids := rows_end_to_end(parts)) is None or (lengths_of(ids[0]) < 0).any():
             return None
         found.append((Feature(parts[1].values, np.bincount(ids[0], minlength=ids[1][-1])), ids[1]))
     for matrix in dense:
-        rows = as_jagged(as_column(matrix, count))
+        rows = rows_in(matrix, count)
         if rows is None or rows.values.ndim != 2:
             return None
         found.append((dense_feature(rows.values), rows.splits))
@@ -211,7 +208,8 @@ def _register(name: str, combine_of: Callable[..., Combine]) -> None:
             return None
         result, splits = crossed([each for each, _ in found], combine_of(keywords, *others))
         row_splits = found[0][1]
-        shapes = np.column_stack([lengths_of(row_splits), greatest(lengths_of(splits), row_splits)])
+        widths = greatest_of_rows(lengths_of(splits), row_splits)
+        shapes = np.column_stack([lengths_of(row_splits), widths])
         indices, own = _indices_of(counted_from(0, row_splits), splits), splits[row_splits]
         return tidied(Jagged(indices, own)), tidied(Jagged(result, own)), Dense(shapes)
 

@@ -7,26 +7,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.kernels.sparse.parts import (
     Parts,
     as_one,
     block_parts,
     check_parts,
     checked_places,
     entries_by_element,
-    regular_parts,
 )
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
-from graphdsl.ops_defs.families.sparse import dense_dims
 from graphdsl.ops_defs.families.sparse.joins import (
     concatenated_shape,
     slice_rank,
     sliced_size,
     split_sizes,
 )
+from graphdsl.ops_defs.families.sparse.parts import dense_dims
 from graphdsl.ops_defs.rows import row_ids, splits_of
 from graphdsl.ops_defs.shapes import Shape, normalize_axis
 from graphdsl.ops_defs.strings import Offsets
@@ -51,7 +50,7 @@ def _concat(
 def _concat_on_block(run: Kernel, *inputs: Sequence[Batched], concat_dim: int) -> Parts | None:
     count, found = count_of(each for listed in inputs for each in listed), []
     for each in zip(*inputs, strict=True):
-        if (parts := regular_parts([as_column(part, count) for part in each])) is None:
+        if (parts := block_parts(each, count)) is None:
             return None
         found.append(parts)
     indices, values, shapes = zip(*found, strict=True)
@@ -81,17 +80,15 @@ def _slice(
     check_parts(indices, values, shape)
     slice_rank(len(shape), Shape(start.shape), Shape(size.shape))
     dims = dense_dims(shape.tolist(), "shape")
-    sizes, kept = (
-        list(map(sliced_size, dims, start.tolist(), size.tolist())),
-        _inside(indices, start, size),
-    )
+    sizes = list(map(sliced_size, dims, start.tolist(), size.tolist()))
+    kept = _inside(indices, start, size)
     return indices[kept] - start, values[kept], np.array(sizes, np.int64)
 
 
 @block_rule("SparseSlice")
 def _slice_on_block(run: Kernel, *inputs: Batched) -> Parts | None:
     count = count_of(inputs)
-    if (parts := regular_parts([as_column(each, count) for each in inputs[:3]])) is None:
+    if (parts := block_parts(inputs[:3], count)) is None:
         return None
     indices, values, shapes = parts
     start, size = (numbers_of(each, count, *shapes.element_shape) for each in inputs[3:])
@@ -125,7 +122,7 @@ def _split(
 def _split_on_block(
     run: Kernel, split_dim: Batched, *inputs: Batched
 ) -> tuple[list[Batched], ...] | None:
-    if isinstance(split_dim, Column) or (parts := block_parts(*inputs)) is None:
+    if isinstance(split_dim, Column) or (parts := block_parts(inputs, count_of(inputs))) is None:
         return None
     if not is_unvaried(shapes := parts[2].tensor) or (whole := as_one(parts)) is None:
         return None

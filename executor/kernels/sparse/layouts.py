@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Jagged, as_dense
-from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.kernels.arrays.views import tidied
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.blocks.columns import Column, Jagged
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.kernels.arrays.views import is_unvaried, tidied
+from graphdsl.executor.kernels.sparse.parts import (
+    are_parts,
     block_parts,
     check_parts,
     flat_places,
@@ -19,8 +20,8 @@ from graphdsl.executor.kernels.sparse import (
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import dense_dims, scattered
 from graphdsl.ops_defs.families.sparse.layouts import entries_and_rank, fillable, reshaped_dims
+from graphdsl.ops_defs.families.sparse.parts import dense_dims, scattered
 from graphdsl.ops_defs.rows import row_ids
 from graphdsl.ops_defs.shapes import Shape, merge_dims
 from graphdsl.ops_defs.tensors import Array, Tensor
@@ -30,11 +31,7 @@ from graphdsl.ops_defs.tensors import Array, Tensor
 def _sparse_to_dense(
     indices: Array, output_shape: Array, values: Tensor, default: Tensor, *, validate_indices: bool
 ) -> Tensor:
-    if (
-        values.ndim != 1
-        or output_shape.ndim != 1
-        or indices.shape != values.shape + output_shape.shape
-    ):
+    if not are_parts(indices, values, output_shape):
         sizes = entries_and_rank(*(Shape(each.shape) for each in (indices, output_shape, values)))
         indices = indices.reshape(np.array(sizes))
         values = tensors.rearrange(values, lambda array: np.broadcast_to(array, len(indices)))
@@ -71,9 +68,8 @@ def _sparse_reshape(indices: Array, old_shape: Array, new_shape: Array) -> tuple
     rest = indices @ _strides(old_shape)
     reshaped = np.empty((len(indices), len(shape)), np.int64)
     for axis, stride in enumerate(_strides(shape)):
-        remainder = np.fmod(
-            rest, stride
-        )  # an index out of bounds is not refused, and keeps its sign
+        # An index out of bounds is not refused, and keeps its sign.
+        remainder = np.fmod(rest, stride)
         reshaped[:, axis], rest = (rest - remainder) // stride, remainder
     return reshaped, shape
 
@@ -102,13 +98,12 @@ def fill_empty_rows(
 
 @block_rule("SparseReorder")
 def _reorder_on_block(run: Kernel, *inputs: Batched) -> tuple[Column, Column] | None:
-    if (parts := block_parts(*inputs)) is None:
+    if (parts := block_parts(inputs, count_of(inputs))) is None:
         return None
     indices, values, _ = parts
     order = np.lexsort([*indices.values.T[::-1], row_ids(indices.lengths)])
-    return Jagged(indices.values[order], indices.splits), Jagged(
-        values.values[order], values.splits
-    )
+    splits = indices.splits
+    return Jagged(indices.values[order], splits), Jagged(values.values[order], splits)
 
 
 @block_rule("SparseToDense")
@@ -123,25 +118,28 @@ def _to_dense_on_block(
 ) -> Column | None:
     if isinstance(default, Column) or default.ndim:
         return None
-    if (parts := block_parts(indices, values, shape)) is None:
+    inputs = indices, values, shape
+    if (parts := block_parts(inputs, count_of(inputs))) is None:
         return None
     indices, values, shapes = parts
     sizes = shapes.tensor.astype(np.int64, copy=False)
-    if not sizes.shape[1] or (sizes[:, 1:] != sizes[0, 1:]).any():
+    if not sizes.shape[1] or not is_unvaried(sizes[:, 1:]):
         return None
     element = row_ids(indices.lengths)
     places = joint_places(indices, sizes, element, must_be_sorted=validate_indices)
     dims = (int(sizes[:, 0].sum()), *sizes[0, 1:].tolist())
     dense = scattered(values.values, places, default, math.prod(dims)).reshape(dims)
-    rows = Jagged.of_lengths(dense, sizes[:, 0])
-    return as_dense(rows) or rows
+    return tidied(Jagged.of_lengths(dense, sizes[:, 0]))
 
 
 @block_rule("SparseFillEmptyRows")
 def fill_empty_rows_on_block(
     run: Kernel, *inputs: Batched
 ) -> tuple[Jagged, Jagged, Column, Jagged] | None:
-    if isinstance(inputs[3], Column) or (parts := block_parts(*inputs[:3])) is None:
+    if (
+        isinstance(inputs[3], Column)
+        or (parts := block_parts(inputs[:3], count_of(inputs))) is None
+    ):
         return None
     if (found := rows_end_to_end(parts)) is None:
         return None

@@ -9,20 +9,21 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.packed_columns import SparseColumn, SparsePart, variants
 from graphdsl.executor.blocks.rules import Batched, count_of
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.kernels.sparse.parts import (
     Parts,
     block_parts,
     check_parts,
-    flat_places,
+    checked_places,
     joint_places,
     regular_parts,
 )
+from graphdsl.executor.native import proto_fields
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor, encode_tensor
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
-from graphdsl.ops_defs.families.sparse import dense_dims, stacked_dims
+from graphdsl.ops_defs.families.sparse.parts import stacked_dims
 from graphdsl.ops_defs.families.sparse.serialized import check_has_rows
 from graphdsl.ops_defs.rows import row_ids, splits_of
 from graphdsl.ops_defs.shapes import Shape, ShapeError
@@ -31,19 +32,13 @@ from graphdsl.ops_defs.tensors import Array, Tensor
 from graphdsl.ops_defs.types import show
 
 
-def _varint(number: int) -> bytes:
-    shifts = range(0, max(1, number.bit_length()), 7)
-    return bytes(number >> shift & 0x7F | (shift != shifts[-1]) << 7 for shift in shifts)
-
-
 def _to_proto(tensor: Tensor) -> bytes:
     proto = schema.message_class("TensorProto")()
     encode_tensor(tensor, proto)
-    if isinstance(
-        tensor, Strings
-    ):  # here TensorFlow packs strings too: all lengths, then all bytes
+    if isinstance(tensor, Strings):  # here TensorFlow packs them: all lengths, then all bytes
+        lengths, _ = proto_fields.varints(tensor.lengths.astype(np.uint64))
         del proto.string_val[:]
-        proto.tensor_content = b"".join([*map(_varint, tensor.lengths.tolist()), *tensor.items()])
+        proto.tensor_content = b"".join([lengths.tobytes(), *tensor.items()])
     return schema.serialize(proto)
 
 
@@ -76,10 +71,8 @@ def serialize_sparse(
 def serialize_many_sparse(
     indices: Array, values: Tensor, shape: Array, *, out_type: DType[Any]
 ) -> Tensor:
-    check_parts(indices, values, shape)
+    checked_places(indices, values, shape, is_sorted=True)
     check_has_rows(len(shape))
-    dense_dims(shape.tolist(), "sparse_shape")
-    flat_places(indices, shape.tolist(), must_be_sorted=True)
     shapes = Dense.repeated(shape[1:], int(shape[0]))
     rows = SparseColumn(_rows(indices[:, 0], indices, values, shapes), len(shapes))
     return _as_type(rows.stacked(), out_type)
@@ -128,13 +121,13 @@ def _decoded(column: SparseColumn, dtype: DType[Any]) -> Parts:
 
 @block_rule("SerializeSparse")
 def _serialize_on_block(run: Kernel, *inputs: Batched, out_type: DType[Any]) -> Column | None:
-    parts = block_parts(*inputs) if out_type is VARIANT else None
+    parts = block_parts(inputs, count_of(inputs)) if out_type is VARIANT else None
     return None if parts is None else SparseColumn(parts, count_of(inputs))
 
 
 @block_rule("SerializeManySparse")
 def _serialize_many_on_block(run: Kernel, *inputs: Batched, out_type: DType[Any]) -> Column | None:
-    if out_type is not VARIANT or (parts := block_parts(*inputs)) is None:
+    if out_type is not VARIANT or (parts := block_parts(inputs, count_of(inputs))) is None:
         return None
     indices, values, shapes = parts
     count, sizes = len(shapes), shapes.tensor
@@ -144,9 +137,8 @@ def _serialize_many_on_block(run: Kernel, *inputs: Batched, out_type: DType[Any]
     element = row_ids(indices.lengths)
     joint_places(indices, sizes, element, must_be_sorted=True)
     row_shapes = Dense(sizes[:, 1:].repeat(rows, axis=0))
-    in_rows = _rows(
-        element * rows + indices.values[:, 0], indices.values, values.values, row_shapes
-    )
+    row_of_entry = element * rows + indices.values[:, 0]
+    in_rows = _rows(row_of_entry, indices.values, values.values, row_shapes)
     return SparseColumn(in_rows, count, (rows,))
 
 

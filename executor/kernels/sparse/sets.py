@@ -10,22 +10,22 @@ import numpy as np
 
 from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
+from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.arrays.views import is_unvaried, side_by_side
-from graphdsl.executor.kernels.sparse import (
+from graphdsl.executor.kernels.sparse.parts import (
     Parts,
     as_one,
+    block_parts,
     check_parts,
     entries_by_element,
     flat_places,
-    greatest,
-    regular_parts,
 )
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InternalError, InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import dense_dims
+from graphdsl.ops_defs.families.sparse.parts import dense_dims
 from graphdsl.ops_defs.families.sparse.sets import groups_shape
+from graphdsl.ops_defs.rows import greatest_of_rows
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Array, Tensor
@@ -51,11 +51,8 @@ def _sets(parts: Sequence[Tensor], is_sorted: bool) -> Sets:
     """From a dense tensor, or from the three parts of a sparse one."""
     if len(parts) == 1:
         dense = parts[0]
-        return Sets(
-            dense.reshape(-1),
-            np.arange(dense.size) // max([1, *dense.shape[-1:]]),
-            Shape(dense.shape),
-        )
+        groups = np.arange(dense.size) // max([1, *dense.shape[-1:]])
+        return Sets(dense.reshape(-1), groups, Shape(dense.shape))
     indices, values, shape = parts
     check_parts(indices, values, shape)
     dims = dense_dims(shape.tolist(), "the dense shape")
@@ -98,7 +95,7 @@ def _stacked(parts: Sequence[Batched], count: int) -> Sequence[Tensor] | None:
     if len(parts) == 1:
         dense = side_by_side(parts[0], count)
         return None if dense is None or dense.ndim < 3 else [dense]
-    found = regular_parts([as_column(each, count) for each in parts])
+    found = block_parts(parts, count)
     if found is None or found[2].element_shape[0] < 2 or not is_unvaried(found[2].tensor[:, :-1]):
         return None
     return as_one(found)
@@ -113,7 +110,7 @@ def _operation_on_block(first_parts: int) -> Kernel:
         joined, flat, shape = run(*a, *b)
         indices, values = entries_by_element(joined, flat, count)
         shapes = np.tile(shape[1:], (count, 1))
-        shapes[:, -1] = greatest(joined[:, -1] + 1, indices.splits)
+        shapes[:, -1] = greatest_of_rows(joined[:, -1] + 1, indices.splits)
         return indices, values, Dense(shapes)
 
     return rule

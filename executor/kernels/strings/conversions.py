@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, as_jagged
+from graphdsl.executor.blocks.columns import Column, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.kernels.strings.rows import per_element
+from graphdsl.executor.kernels.arrays.views import tidied
 from graphdsl.executor.native import hashes, number_parsing, text
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import BOOL, COMPLEXES, STRING, UNSIGNED, VARIANT, DType
@@ -116,4 +116,4 @@ def fingerprint(data: Tensor, method: Strings) -> Array:
 def _fingerprint_on_block(run: Kernel, data: Batched, method: Batched) -> Column | None:
     if isinstance(method, Column) or (rows := as_jagged(data)) is None:
         return None
-    return per_element(run(rows.values, method), rows.splits)
+    return tidied(Jagged(run(rows.values, method), rows.splits))

@@ -9,15 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
-from graphdsl.executor.blocks.rules import Batched, as_column, count_of
-from graphdsl.executor.kernels.strings.rows import (
-    Output,
-    checked_splits,
-    dealt_out,
-    joined_rows,
-    per_element,
-    vectors,
-)
+from graphdsl.executor.blocks.rules import Batched, count_of
+from graphdsl.executor.kernels.arrays.views import numbers_of, tidied, vectors_in
+from graphdsl.executor.kernels.strings.rows import Output, checked_splits, dealt_out, joined_rows
 from graphdsl.executor.native import splicing, text
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import DType
@@ -114,7 +108,7 @@ def _string_join_on_block(run: Kernel, words: Batched, nested: list[Batched]) ->
         return values, [*nested[:-1], splits]
     if isinstance(words, Dense) and words.element_shape:
         return Dense(run(words.tensor, [])[0]), []
-    if (lines := vectors(words)) is None:
+    if (lines := vectors_in(words, len(words))) is None:
         return None
     joined, (splits,) = run(lines.values, [lines.splits])
     return Jagged(joined, splits), []
@@ -150,15 +144,15 @@ def _segment_join_on_block(
     run: Kernel, inputs: Batched, ids: Batched, num_segments: Batched
 ) -> Column | None:
     size = count_of([inputs, ids, num_segments])
-    strings, own_ids = vectors(as_column(inputs, size)), vectors(as_column(ids, size))
-    counts = as_column(num_segments, size)
-    if strings is None or own_ids is None or not isinstance(counts, Dense) or counts.element_shape:
+    strings, own_ids = vectors_in(inputs, size), vectors_in(ids, size)
+    counts = numbers_of(num_segments, size)
+    if strings is None or own_ids is None or counts is None:
         return None
     lengths = strings.lengths
-    if not np.array_equal(lengths, own_ids.lengths) or (counts.tensor < 0).any():
+    if not np.array_equal(lengths, own_ids.lengths) or (counts < 0).any():
         return None
-    if ((own_ids.values < 0) | (own_ids.values >= counts.tensor.repeat(lengths))).any():
+    if ((own_ids.values < 0) | (own_ids.values >= counts.repeat(lengths))).any():
         return None
-    owners = splits_of(counts.tensor)
+    owners = splits_of(counts)
     moved = own_ids.values + owners[:-1].repeat(lengths)
-    return per_element(run(strings.values, moved, owners[-1]), owners)
+    return tidied(Jagged(run(strings.values, moved, owners[-1]), owners))

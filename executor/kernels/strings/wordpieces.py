@@ -10,8 +10,9 @@ import numpy as np
 from graphdsl.executor.blocks.columns import Column, Jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.formats.tokenizer_models import normalizer_model, reading, wordpiece_model
+from graphdsl.executor.kernels.arrays.views import tidied, vectors_in
 from graphdsl.executor.kernels.strings import characters
-from graphdsl.executor.kernels.strings.rows import Output, by_string, per_element, vectors
+from graphdsl.executor.kernels.strings.rows import Output, by_string
 from graphdsl.executor.kernels.tables.access import table_behind
 from graphdsl.executor.native import fast_tokenizers
 from graphdsl.executor.native.wordpiece import Vocabulary
@@ -56,9 +57,8 @@ def wordpiece_tokenize(
     split_unknown_characters: bool,
     output_row_partition_type: bytes,
 ) -> tuple[Strings, Offsets, Offsets, Offsets]:
-    data, offsets, starts, ends, splits = _vocabulary_of(
-        table_behind(handle, runtime, STRING, INT64)
-    ).cut(
+    vocabulary = _vocabulary_of(table_behind(handle, runtime, STRING, INT64))
+    data, offsets, starts, ends, splits = vocabulary.cut(
         *words.spans,
         suffix_indicator,
         max_bytes_per_word,
@@ -79,11 +79,11 @@ def _wordpiece_on_block(
 ) -> Any:
     if output_row_partition_type == b"row_splits":
         return _with_splits(run, words, table)
-    if isinstance(table, Column) or (lines := vectors(words)) is None:
+    if isinstance(table, Column) or (lines := vectors_in(words, len(words))) is None:
         return None
     pieces, lengths, starts, ends = run(lines.values, table)
     bounds = splits_of(lengths)[lines.splits]
-    rows = per_element(lengths, lines.splits)
+    rows = tidied(Jagged(lengths, lines.splits))
     return Jagged(pieces, bounds), rows, Jagged(starts, bounds), Jagged(ends, bounds)
 
 

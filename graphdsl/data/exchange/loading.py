@@ -21,7 +21,7 @@ from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.exports import SPEC_ATTR, result_node
 from graphdsl.ops_defs.families.datasets.handles import DatasetType
 from graphdsl.ops_defs.families.ragged.variants import RaggedType
-from graphdsl.ops_defs.families.sparse import SparseType
+from graphdsl.ops_defs.families.sparse.parts import SparseType
 from graphdsl.ops_defs.filesystem.files import display_path
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.loading import load

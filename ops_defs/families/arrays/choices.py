@@ -1,4 +1,4 @@
-"""Ops that pick elements by their values, or by a condition."""
+"""Ops that pick elements by a condition."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from graphdsl.ops_defs.attributes import Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import BOOL, INT64, NUMBERS, QUANTIZED
-from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
-from graphdsl.ops_defs.shapes import VECTOR, Shape
+from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.traits import Broadcasts, Folds
 from graphdsl.ops_defs.types import TensorType
 
@@ -66,16 +65,3 @@ def where(c: RuleContext) -> Shape:
     found = c.input("input")
     count = None if found.value is None else int(np.count_nonzero(found.value))
     return Shape([count, c.expect_rank_between("input", 1).rank])
-
-
-@op(
-    "Unique",
-    inputs={"x": "T"},
-    outputs={"y": "T", "idx": "out_idx"},
-    attrs={"T": Type(), "out_idx": INDEX_TYPE},
-    traits=[Folds],
-    builder="unique",
-)
-def unique(c: RuleContext) -> list[Shape]:
-    """The distinct values `y` of a vector as they first appear, and `idx` with `y[idx] == x`."""
-    return [VECTOR, c.expect_rank("x", 1)]

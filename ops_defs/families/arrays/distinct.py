@@ -1,4 +1,4 @@
-"""Ops that count the distinct values or slices of a tensor, or drop those of another."""
+"""Ops that find the distinct values or slices of a tensor, or drop those of another."""
 
 from __future__ import annotations
 
@@ -17,6 +17,15 @@ _ATTRS = {"T": Type(), "out_idx": INDEX_TYPE}
 _AXIS_ATTRS = {**_ATTRS, "Taxis": Type(INT64, allowed=INDICES)}
 
 
+@op(
+    "Unique",
+    inputs={"x": "T"},
+    outputs={"y": "T", "idx": "out_idx"},
+    attrs=_ATTRS,
+    traits=[Folds],
+    builder="unique",
+    doc="The distinct values `y` of a vector as they first appear, and `idx` with `y[idx] == x`.",
+)
 @op(
     "UniqueWithCounts",
     inputs={"x": "T"},

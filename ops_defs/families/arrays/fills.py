@@ -28,7 +28,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import expect_sizes, lenient_entries
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
-from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Dim, Shape, ShapeError
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Dim, Shape, ShapeError, expect_count
 from graphdsl.ops_defs.tensors import Tensor, scalar
 from graphdsl.ops_defs.traits import Entrywise, Folds
 from graphdsl.ops_defs.types import TensorType
@@ -144,8 +144,7 @@ def one_hot(c: RuleContext) -> Shape:
 
 
 def one_hot_shape(indices: Shape, depth: Dim, axis: int) -> Shape:
-    if depth is not None and depth < 0:
-        raise InvalidArgumentError(f"depth cannot be negative, but is {depth}")
+    expect_count(depth, "depth")
     if axis < -1 or (indices.rank is not None and axis > indices.rank):
         raise ShapeError(f"axis must be -1 or an axis of the result, but is {axis}")
     before, after = (indices, SCALAR) if axis == -1 else (indices[:axis], indices[axis:])

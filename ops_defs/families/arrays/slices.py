@@ -14,6 +14,7 @@ from graphdsl.ops_defs.dtypes import BOOL, INDICES, INT16, NUMBERS, STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import moved, vector_entries
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.ir import Attrs
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, normalize_axis
 from graphdsl.ops_defs.traits import Folds, Moves
 from graphdsl.ops_defs.types import TensorType
@@ -73,6 +74,10 @@ class Masks(NamedTuple):
     ellipsis_mask: int
     new_axis_mask: int
     shrink_axis_mask: int
+
+    @classmethod
+    def of(cls, attrs: Attrs) -> Masks:
+        return cls(*[attrs[name] for name in cls._fields])
 
 
 class Position(NamedTuple):
@@ -149,7 +154,7 @@ def strided_slice(c: RuleContext) -> list[TensorType]:
         return moved(c, "input", UNKNOWN)
     count = common_length(*known)
     begin, end, strides = ((None,) * count if each is None else each for each in bounds)
-    masks = Masks(*(c.attrs[name] for name in Masks._fields))
+    masks = Masks.of(c.attrs)
     return moved(c, "input", strided_shape(c.shape("input"), begin, end, strides, masks))
 
 

@@ -22,7 +22,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     declared_dataset,
     source_of,
 )
-from graphdsl.ops_defs.families.sparse import SparseType
+from graphdsl.ops_defs.families.sparse.parts import SparseType
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.mistakes import Fault, Mistake
 from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError

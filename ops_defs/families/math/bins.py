@@ -1,4 +1,4 @@
-"""Ops that rank values, find their buckets, or total them by bucket."""
+"""Ops that rank values, or find their buckets."""
 
 from __future__ import annotations
 
@@ -16,19 +16,12 @@ from graphdsl.ops_defs.dtypes import (
     INT32,
     REALS,
 )
-from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.mistakes import Fault
-from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, merge_dims
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, expect_count, merge_dims
 from graphdsl.ops_defs.traits import Entrywise, Folds
 
 SMALL_INDICES = (INT16, *INDICES)
-_COUNTABLE = (*INDICES, FLOAT32, FLOAT64)
-
-
-def expect_count(value: Dim, what: str) -> Dim:
-    if value is not None and value < 0:
-        raise InvalidArgumentError(f"{what} cannot be negative, but is {value}")
-    return value
+BINNED_TYPES = (*INDICES, FLOAT32, FLOAT64)
 
 
 @op(
@@ -64,7 +57,7 @@ def top_shape(shape: Shape, k: Dim) -> Shape:
     "Bucketize",
     inputs={"input": "T"},
     outputs={"output": INT32},
-    attrs={"T": Type(allowed=_COUNTABLE), "boundaries": FloatList()},
+    attrs={"T": Type(allowed=BINNED_TYPES), "boundaries": FloatList()},
     traits=[Folds, Entrywise],
     builder="math.bucketize",
 )
@@ -124,69 +117,3 @@ def _declare_bound(name: str, builder: str, counted: str) -> None:
 
 _declare_bound("LowerBound", "math.lower_bound", "less")
 _declare_bound("UpperBound", "math.upper_bound", "no greater")
-
-
-@op(
-    "DenseBincount",
-    inputs={"input": "Tidx", "size": "Tidx", "weights": "T"},
-    outputs={"output": "T"},
-    attrs={
-        "Tidx": Type(allowed=INDICES),
-        "T": Type(allowed=_COUNTABLE),
-        "binary_output": Bool(False),
-    },
-    traits=[Folds],
-    builder="math.dense_bincount",
-)
-def dense_bincount(c: RuleContext) -> Shape:
-    """How often each number below `size` occurs in a vector, or in each row of a matrix.
-
-    Unless `weights` is empty, an entry counts as its weight. `binary_output` gives 1 for any count.
-    """
-    return bins_shape(c.shape("input"), c.scalar("size"), c.shape("weights"))
-
-
-def bins_shape(input: Shape, size: Dim, weights: Shape) -> Shape:
-    expect_count(size, "size")
-    if weights.size:
-        input.merge(weights, "the shapes of input and of weights that are not empty")
-    return input.with_rank_between(0, 2, "input")[:-1] + Shape([size])
-
-
-@op(
-    "Bincount",
-    inputs={"arr": INT32, "size": INT32, "weights": "T"},
-    outputs={"bins": "T"},
-    attrs={"T": Type(allowed=_COUNTABLE)},
-    traits=[Folds],
-    builder="math.bincount",
-)
-def bincount(c: RuleContext) -> Shape:
-    """How often each number below `size` occurs in a tensor of any rank.
-
-    Unless `weights` is empty, an entry counts as its weight.
-    """
-    return Shape([expect_count(c.scalar("size"), "size")])
-
-
-@op(
-    "HistogramFixedWidth",
-    inputs={"values": "T", "value_range": "T", "nbins": INT32},
-    outputs={"out": "dtype"},
-    attrs={"T": Type(allowed=_COUNTABLE), "dtype": Type(INT32, allowed=INDICES)},
-    traits=[Folds],
-    builder="math.histogram_fixed_width",
-)
-def histogram_fixed_width(c: RuleContext) -> Shape:
-    """How many values fall into each of `nbins` equal parts of a range.
-
-    A value outside the range counts for the nearest part.
-    """
-    return histogram_shape(c.shape("value_range"), c.scalar("nbins"))
-
-
-def histogram_shape(value_range: Shape, nbins: Dim) -> Shape:
-    value_range.merge(Shape([2]), "the shapes of value_range and of a pair")
-    if nbins is not None and nbins < 1:
-        raise InvalidArgumentError(f"nbins must be at least 1, but is {nbins}")
-    return Shape([nbins])

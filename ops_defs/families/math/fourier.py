@@ -5,13 +5,12 @@ from __future__ import annotations
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import INT32
-from graphdsl.ops_defs.families.math.bins import expect_count
 from graphdsl.ops_defs.families.math.complex_numbers import (
     COMPLEX_TYPE,
     REAL_TYPE,
     expect_one_precision,
 )
-from graphdsl.ops_defs.shapes import Dim, Shape
+from graphdsl.ops_defs.shapes import Dim, Shape, expect_count
 
 _REAL_ATTRS = {"Treal": REAL_TYPE, "Tcomplex": COMPLEX_TYPE}
 

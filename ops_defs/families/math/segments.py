@@ -8,9 +8,9 @@ from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import INDICES, INT32, NUMBERS, QUANTIZED, REALS
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partitions import slice_shape
-from graphdsl.ops_defs.families.math.bins import SMALL_INDICES, expect_count
+from graphdsl.ops_defs.families.math.bins import SMALL_INDICES
 from graphdsl.ops_defs.rows import check_sorted
-from graphdsl.ops_defs.shapes import Dim, Shape
+from graphdsl.ops_defs.shapes import Dim, Shape, expect_count
 from graphdsl.ops_defs.tensors import Array
 from graphdsl.ops_defs.traits import Folds
 

@@ -9,7 +9,7 @@ from graphdsl.ops_defs.dtypes import (
     BOOL,
     INT64,
 )
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.sparse.parts import (
     dense_dims,
     part_shapes,
 )

@@ -15,7 +15,7 @@ from graphdsl.ops_defs.families.ragged.splits import (
     row_count,
     values_shape,
 )
-from graphdsl.ops_defs.families.sparse import DECODED_AS_OTHER
+from graphdsl.ops_defs.families.sparse.parts import DECODED_AS_OTHER
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape, ShapeError
 from graphdsl.ops_defs.types import HandleType, TensorType

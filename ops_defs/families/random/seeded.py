@@ -10,7 +10,7 @@ from graphdsl.ops_defs.declaration import Rule, op
 from graphdsl.ops_defs.dtypes import FLOAT16, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64, REALS
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import sizes_from
-from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError
+from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, expect_count
 from graphdsl.ops_defs.traits import Draws
 
 SEEDS = {"seed": Int(0), "seed2": Int(0)}
@@ -103,6 +103,4 @@ def multinomial(c: RuleContext) -> Shape:
 def samples_shape(logits: Shape, count: Dim) -> Shape:
     if logits.with_rank(2, "logits")[1] == 0:
         raise ShapeError(f"logits must have a column for each class, but has shape {logits}")
-    if count is not None and count < 0:
-        raise InvalidArgumentError(f"num_samples cannot be negative, but is {count}")
-    return Shape([logits[0], count])
+    return Shape([logits[0], expect_count(count, "num_samples")])

@@ -15,7 +15,8 @@ from graphdsl.ops_defs.dtypes import (
     NUMBERS,
     REALS,
 )
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.math.layers import product_shape
+from graphdsl.ops_defs.families.sparse.parts import (
     part_shapes,
     sparse_result,
     sparse_type,
@@ -24,7 +25,6 @@ from graphdsl.ops_defs.shapes import (
     UNKNOWN,
     Shape,
     ShapeError,
-    merge_dims,
     normalize_axis,
 )
 from graphdsl.ops_defs.types import TensorType
@@ -117,12 +117,6 @@ def sparse_dense_cwise_mul(c: RuleContext) -> Shape:
     count, shape = sparse_type(c, "sp_indices", "sp_values", "sp_shape")
     expect_spreadable(shape, c.shape("dense"))
     return Shape([count])
-
-
-def product_shape(a: Shape, b: Shape, adjoint_a: bool, adjoint_b: bool) -> Shape:
-    a, b = a.with_rank(2, "the sparse matrix"), b.with_rank(2, "b")
-    merge_dims(a[not adjoint_a], b[adjoint_b], "the inner sizes of the matrices")
-    return Shape([a[adjoint_a], b[not adjoint_b]])
 
 
 @op(

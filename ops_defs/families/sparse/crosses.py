@@ -15,7 +15,7 @@ from graphdsl.ops_defs.dtypes import (
     STRING,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.sparse.parts import (
     sparse_result,
     typed_parts,
 )

@@ -13,7 +13,7 @@ from graphdsl.ops_defs.dtypes import (
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import with_dim
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.sparse.parts import (
     dense_dims,
     sparse_result,
     sparse_type,

@@ -8,7 +8,7 @@ from graphdsl.ops_defs.attributes import Bool, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import BOOL, INDICES, INT64
-from graphdsl.ops_defs.families.sparse import count_and_rank, dense_dims, part_shapes
+from graphdsl.ops_defs.families.sparse.parts import count_and_rank, dense_dims, part_shapes
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.shapes import UNKNOWN, VECTOR, Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.traits import Folds

@@ -6,7 +6,7 @@ from graphdsl.ops_defs.attributes import Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Args, op
 from graphdsl.ops_defs.dtypes import INT64, STRING, VARIANT
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.sparse.parts import (
     DECODED_AS_OTHER,
     SparseType,
     count_and_rank,

@@ -16,7 +16,7 @@ from graphdsl.ops_defs.dtypes import (
     UINT8,
     UINT16,
 )
-from graphdsl.ops_defs.families.sparse import (
+from graphdsl.ops_defs.families.sparse.parts import (
     sparse_result,
     sparse_type,
 )
