@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from graphdsl.executor.native import philox
 from graphdsl.ops_defs.dtypes import float_info
-from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.random.seeded import expect_range
 
 Positions = NDArray[np.int64]
 Samples = NDArray[np.uint32]
@@ -119,8 +119,7 @@ class RandomStream:
         return as_bits(self.samples(count * width_of(dtype)), dtype)
 
     def integers(self, count: int, low: int, high: int, dtype: DTypeLike) -> NDArray[Any]:
-        if low >= high:
-            raise InvalidArgumentError(f"minval must be below maxval, but {low} >= {high}")
+        expect_range(low, high)
         bounds = np.array(low, dtype), np.array(high, dtype)
         return as_integers(self.samples(count * width_of(dtype)), *bounds)
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -18,7 +16,7 @@ from graphdsl.executor.initializers import found_initializers, init_scope_ops
 from graphdsl.executor.plan.codegen import Compiled, compile_converted
 from graphdsl.executor.plan.runtime import Plan, Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
-from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.queues.waiting import Turns
 from graphdsl.executor.scheduling.deadlines import run_step, time_limit
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors, nest
@@ -49,7 +47,7 @@ class Session:
         self._steps: dict[tuple[tuple[str, ...], tuple[str, ...]], _Step] = {}
         self._initialized: set[str] = set()
         self._init_inputs_seen: tuple[str, ...] = ()
-        self._init_lock = threading.RLock()
+        self._initializing = Turns("running the initialisers")
 
     def run(
         self, fetches: Any, feeds: Mapping[Any, Any] | None = None, timeout: float | None = None
@@ -108,22 +106,11 @@ class Session:
 
     def run_once(self, names: Iterable[str], feeds: Mapping[str, Any]) -> None:
         """Runs those of these initialisers that have not run yet, in order."""
-        with self._initializing():
+        with self._initializing:
             for name in names:
                 if name not in self._initialized:
                     _Step(self, (name,), tuple(feeds)).execute(feeds.values())
                     self._initialized.add(name)
-
-    @contextmanager
-    def _initializing(self) -> Iterator[None]:
-        if not acquire_in_time(self._init_lock):
-            raise errors.DeadlineExceededError(
-                "the step did not end within its timeout: another step is running the initialisers"
-            )
-        try:
-            yield
-        finally:
-            self._init_lock.release()
 
     def compute(self, tensor: str, feeds: Mapping[str, Any]) -> Tensor:
         return self.compute_all([tensor], feeds)[0]
@@ -144,7 +131,7 @@ class Session:
         }
 
     def _run_init_scope(self, gatherer: Node, fetches: Sequence[str]) -> None:
-        with self._initializing():
+        with self._initializing:
             inputs, names = gatherer.inputs, init_scope_ops(self.graph)
             if INIT_OP in fetches:  # the step itself runs them
                 self._initialized.update(names)

@@ -66,6 +66,9 @@ class RuleContext:
     def shape(self, name: str) -> Shape:
         return self.input(name).shape
 
+    def shapes(self, *names: str) -> list[Shape]:
+        return list(map(self.shape, names))
+
     def expect_rank(self, name: str, rank: int) -> Shape:
         return self.shape(name).with_rank(rank, name)
 

@@ -133,7 +133,7 @@ def op(
     return declare
 
 
-def keyword_names(function: Callable[..., Any]) -> tuple[str, ...]:
+def _keyword_names(function: Callable[..., Any]) -> tuple[str, ...]:
     """The keyword-only parameters of a function: the attrs that it asks for."""
     code = getattr(function, "__code__", None)
     if code is None:
@@ -144,5 +144,5 @@ def keyword_names(function: Callable[..., Any]) -> tuple[str, ...]:
 
 def bind_attrs(function: Callable[..., Any], values: Mapping[str, Any]) -> Callable[..., Any]:
     """Gives a function the attrs that it asks for. One that this form lacks keeps its default."""
-    bound = {name: values[name] for name in keyword_names(function) if name in values}
+    bound = {name: values[name] for name in _keyword_names(function) if name in values}
     return partial(function, **bound) if bound else function

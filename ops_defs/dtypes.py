@@ -121,7 +121,8 @@ def _without_values(names: dict[int, str]) -> tuple[DType[Any], ...]:
 
 
 QUANTIZED = _without_values({11: "qint8", 12: "quint8", 13: "qint32", 15: "qint16", 16: "quint16"})
-NARROW = _without_values(
+# No op takes these by name, but a graph may still hold them.
+_without_values(
     {
         24: "float8_e5m2",
         25: "float8_e4m3fn",

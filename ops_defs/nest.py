@@ -68,7 +68,7 @@ def outline(nest: Any) -> Any:
     return tuple(map(outline, nest)) if isinstance(nest, (tuple, list)) else ...
 
 
-def show_outline(nest: Any) -> str:
+def _show_outline(nest: Any) -> str:
     return repr(outline(nest)).replace("Ellipsis", "_")
 
 
@@ -89,7 +89,7 @@ def flatten_like(like: Any, nest: Any, what: str) -> list[Any]:
 
 def _mismatch(like: Any, nest: Any, what: str) -> InvalidArgumentError:
     return InvalidArgumentError(
-        f"{what} must have the structure {show_outline(like)}, but has {show_outline(nest):.200}"
+        f"{what} must have the structure {_show_outline(like)}, but has {_show_outline(nest):.200}"
     )
 
 

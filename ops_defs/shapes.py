@@ -164,6 +164,19 @@ def merge_dims(a: Dim, b: Dim, what: str = "sizes") -> Dim:
     return b if a is None else a
 
 
+def sum_of_dims(sizes: Sequence[Dim]) -> Dim:
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def common_shape(shapes: Sequence[Shape], what: str = "values") -> Shape:
+    """The one shape that all tensors of the list input `what` must have."""
+    common = UNKNOWN
+    for index, shape in enumerate(shapes):
+        if shape != common:
+            common = shape.merge(common, f"the shapes of {what}[{index}] and of those before it")
+    return common
+
+
 def expect_count(value: Dim, what: str) -> Dim:
     if value is not None and value < 0:
         raise InvalidArgumentError(f"{what} cannot be negative, but is {value}")
@@ -175,3 +188,11 @@ def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
     if not -rank <= axis < rank:
         raise ShapeError(f"{what} {axis} is out of range for rank {rank}")
     return axis % rank
+
+
+def distinct_axes(axes: Sequence[int], rank: int) -> tuple[int, ...]:
+    """The axes counted from the front, none of which may stand twice."""
+    found = tuple([normalize_axis(axis, rank) for axis in axes])
+    if len(set(found)) < len(found):
+        raise ShapeError(f"the axes {list(axes)} name one axis twice, for rank {rank}")
+    return found

@@ -10,7 +10,7 @@ from graphdsl.ops_defs.ir import Node
 from graphdsl.ops_defs.tensors import to_bytes
 
 # The shared name by which TensorFlow means a new resource on every run.
-_ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 # Each kind of resource has its own names. An attr that only its ops have tells the kind.
 _KINDS = {
     "key_dtype": "table",
@@ -40,7 +40,7 @@ def shared_name_of(node: Node) -> SharedName | None:
     container, name = node.attrs.get("container", b""), node.attrs.get("shared_name", b"")
     if not name and node.attrs.get("use_node_name_sharing"):
         name = to_bytes(node.name)
-    if not name or name == _ANONYMOUS or not isinstance(name, bytes):
+    if not name or name == ANONYMOUS or not isinstance(name, bytes):
         return None
     attrs = declared_ops()[node.op].attrs
     kind = next((kind for attr, kind in _KINDS.items() if attr in attrs), "reader")

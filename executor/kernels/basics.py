@@ -1,20 +1,21 @@
-"""Placeholders and checks. Constants and identities need no kernel: a program resolves them."""
+"""Placeholders, copies and checks. A plan resolves constants and identities without a kernel."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.strings import Strings
-from graphdsl.ops_defs.tensors import Array, Tensor, scalar
+from graphdsl.ops_defs.tensors import Array, Tensor, describe, dtype_of, scalar
 
 
 @kernel("CheckNumerics")
@@ -66,3 +67,26 @@ def _ensure_shape_on_block(run: Kernel, column: Batched, *, shape: Shape) -> Bat
     if isinstance(column, Jagged) and shape.rank != 0 and shape[0] is None:
         return column if shape.admits(column.values.shape) else None
     return None
+
+
+@kernel("Snapshot")
+def _snapshot(input: Tensor) -> Tensor:
+    return input
+
+
+def _are_true(entries: Tensor) -> Tensor:
+    if dtype_of(entries).is_handle:
+        raise InvalidArgumentError(f"{describe(entries)} is neither true nor false")
+    return entries.ends > entries.starts if isinstance(entries, Strings) else entries.astype(bool)
+
+
+@kernel("ToBool")
+def _to_bool(input: Tensor) -> Tensor:
+    return np.bool(input.size) if input.ndim else _are_true(input)
+
+
+@block_rule("ToBool")
+def _to_bool_on_block(run: Kernel, input: Column) -> Column | None:
+    if (rows := as_jagged(input)) is not None:
+        return Dense(rows.lengths * math.prod(rows.values.shape[1:]) > 0)
+    return Dense(_are_true(input.tensor)) if isinstance(input, Dense) else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import threading
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
@@ -18,7 +17,7 @@ from graphdsl.executor.pipeline.progress import Pass
 from graphdsl.executor.pipeline.stages import as_stage
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.runtime import Runtime
-from graphdsl.executor.queues.waiting import acquire_in_time
+from graphdsl.executor.queues.waiting import Turns
 from graphdsl.executor.registry import Kernel, Waits, kernel, kernel_factory
 from graphdsl.executor.resources import Resource, resource_key, string_handle
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
@@ -31,23 +30,8 @@ from graphdsl.ops_defs.tensors import Opaque, Tensor, expect, scalar
 # The container in which a session finds the iterator that a string stands for.
 _HANDLES = b"_string_handles"
 _HANDLE_PREFIX = b"iterator-"
+_IN_USE = "using the iterator"
 _numbers = itertools.count()
-
-
-class _Turns:
-    """A lock that a step waits for no longer than its timeout allows."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-
-    def __enter__(self) -> None:
-        if not self._lock.acquire(blocking=False) and not acquire_in_time(self._lock):
-            raise errors.DeadlineExceededError(
-                "the step did not end within its timeout: another step is using the iterator"
-            )
-
-    def __exit__(self, *exception: object) -> None:
-        self._lock.release()
 
 
 class _DealtPass:
@@ -56,7 +40,7 @@ class _DealtPass:
     def __init__(self, elements: Pass, shards: int, number: int) -> None:
         self.number = number
         self._elements = elements
-        self._turns = _Turns()
+        self._turns = Turns(_IN_USE)
         self._dealt: list[deque[Element | errors.OpError]] = [deque() for _ in range(shards)]
         self._next_shard = 0
 
@@ -188,7 +172,7 @@ def iterator_with_deleter(*, site: Site, keywords: dict[str, Any]) -> tuple[_Any
 def one_shot_iterator(
     *, dataset_factory: Routine, site: Site, runtime: Runtime, keywords: dict[str, Any]
 ) -> Kernel:
-    made, turns, is_started = Iterator(site, keywords), _Turns(), False
+    made, turns, is_started = Iterator(site, keywords), Turns(_IN_USE), False
     # The session frees its files on closing.
     runtime.resources.get_or_create((_HANDLES, made.token), Iterator, lambda: made)
 

@@ -15,10 +15,8 @@ from graphdsl.executor.resources import Resource, resource_key
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.ir import Site
+from graphdsl.ops_defs.sharing import ANONYMOUS
 from graphdsl.ops_defs.tensors import Tensor, describe, dtype_of, expect
-
-# With this shared name, each run of a handle's node makes a new variable.
-_ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 class Variable(Resource):
@@ -44,7 +42,7 @@ def var_handle(*, runtime: Runtime, site: Site, container: bytes, shared_name: b
     def make() -> Variable:
         return Variable(site.name)
 
-    if shared_name == _ANONYMOUS:
+    if shared_name == ANONYMOUS:
         return make
     # Unlike other resources, a variable may have any name, even the empty one.
     key = resource_key(site, container, b"variable/" + shared_name)

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from graphdsl.executor.formats.tokenizer_models import WordpieceModel
+from graphdsl.executor.formats.tokenizers.flatbuffers import WordpieceModel
 from graphdsl.ops_defs.strings import Buffer, Offsets
 
 def normalize(

@@ -62,9 +62,8 @@ class _Walk:
         names = {name for code in codes for name in code.co_names}
         named = {name: function.__globals__.get(name) for name in names}
         named |= {k: v for k, v in getattr(owner, "__dict__", {}).items() if k in names}
-        for name, cell in zip(
-            function.__code__.co_freevars, function.__closure__ or (), strict=True
-        ):
+        cells = function.__closure__ or ()
+        for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
             with suppress(ValueError):  # it is not set yet
                 named[name] = cell.cell_contents
         named["<defaults>"] = function.__defaults__, function.__kwdefaults__

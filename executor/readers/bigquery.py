@@ -23,6 +23,7 @@ from graphdsl.executor.scheduling.deadlines import check_deadline, seconds_left
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.families.readers import BILLING_PROJECT
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.strings import Strings
 
 PAGE_ROWS = 1000
@@ -95,12 +96,7 @@ class Snapshot:
     """A table as the attrs of a node name it. Nothing is sent until a read needs it."""
 
     def __init__(self, attrs: Mapping[str, Any]) -> None:
-        try:
-            from google.cloud import bigquery
-        except ImportError:
-            raise errors.UnimplementedError(
-                "reading BigQuery needs Google's client; run `pip install google-cloud-bigquery`"
-            ) from None
+        bigquery = optional_package("google.cloud.bigquery", "BigQuery", "google-cloud-bigquery")
         if tuple(map(int, bigquery.__version__.split(".")[:2])) < _OLDEST_CLIENT:
             raise errors.FailedPreconditionError(
                 f"google-cloud-bigquery {bigquery.__version__} may repeat a page of rows; "

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from types import ModuleType
+from typing import Any
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import Position
@@ -21,6 +21,7 @@ from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
 from graphdsl.ops_defs.filesystem.copies import LocalCopy
 from graphdsl.ops_defs.filesystem.files import display_path, is_folder, is_remote, join, open_file
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.strings import Offsets, Strings
 
 _BYTES_AT_ONCE = 1 << 21
@@ -34,14 +35,8 @@ for _ in database.begin().cursor():
 """
 
 
-def _library() -> ModuleType:
-    try:
-        import lmdb
-    except ImportError:
-        raise errors.UnimplementedError(
-            "reading LMDB needs the package lmdb; run `pip install lmdb`"
-        ) from None
-    return lmdb
+def _library() -> Any:
+    return optional_package("lmdb", "reading LMDB", "lmdb")
 
 
 @contextmanager

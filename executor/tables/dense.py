@@ -67,12 +67,11 @@ class DenseTable(Table):
     def _clear(self, bucket_count: int) -> None:
         dtype = self.spec.value_dtype
         unused = Unused(dtype) if dtype.is_handle else as_array(zeros((), dtype))
-        self._keys, self._values, self._is_taken, self._buckets = (
-            self._empty.repeat(bucket_count, axis=0),
-            np.full((bucket_count, self._value_size), unused, numpy_dtype(dtype)),
-            np.zeros(bucket_count, np.uint8),
-            Entries(self.spec.key_dtype if self._key_size == 1 else STRING, INT64),
-        )
+        # Both are made before either is kept, so that a lack of memory leaves the table as it was.
+        keys = self._empty.repeat(bucket_count, axis=0)
+        values = np.full((bucket_count, self._value_size), unused, numpy_dtype(dtype))
+        self._keys, self._values, self._is_taken = keys, values, np.zeros(bucket_count, np.uint8)
+        self._buckets = Entries(self.spec.key_dtype if self._key_size == 1 else STRING, INT64)
 
     def _rows(self, keys: Tensor) -> Array:
         return as_array(keys).reshape(keys.size // max(self._key_size, 1), self._key_size)

@@ -128,10 +128,8 @@ class StaticTable(Table):
 
     def checked_entries(self, keys: Tensor, values: Tensor, source: str) -> Entries:
         """`source` is what a message counts, such as "lines", when a key has two values."""
-        entries, flat = (
-            Entries(self.spec.key_dtype, self.spec.value_dtype),
-            as_array(values).ravel(),
-        )
+        entries = Entries(self.spec.key_dtype, self.spec.value_dtype)
+        flat = as_array(values).ravel()
         slots = entries.add(keys)
         if len(entries) == len(flat):
             entries.rows[: len(flat)] = flat

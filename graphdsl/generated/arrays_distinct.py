@@ -22,6 +22,11 @@ class ListDiffOutputs(NamedTuple):
     idx: Operand[Any]
 
 
+class UniqueOutputs(NamedTuple):
+    y: Operand[Any]
+    idx: Operand[Any]
+
+
 class UniqueSlicesOutputs(NamedTuple):
     y: Operand[Any]
     idx: Operand[Any]
@@ -51,6 +56,14 @@ class CoreBuilders(Scoped):
         return ListDiffOutputs(
             *self._add("ListDiff", [x, y], {"out_idx": out_idx}).grouped_outputs()
         )
+
+    def unique(
+        self, x: Operand[AnyT] | TensorLike, *, out_idx: DType[Any] = dtypes.INT32
+    ) -> UniqueOutputs:
+        """The distinct values `y` of a vector as they first appear, and `idx` with `y[idx] ==
+        x`.
+        """
+        return UniqueOutputs(*self._add("Unique", [x], {"out_idx": out_idx}).grouped_outputs())
 
     def unique_slices(
         self,

@@ -61,6 +61,16 @@ class CoreBuilders(Scoped):
         """A tensor that may be fed, and otherwise is `input`."""
         return self._add("PlaceholderWithDefault", [input], {"shape": shape}).output
 
+    def snapshot(self, input: Operand[AnyT] | TensorLike) -> Operand[AnyT]:
+        """The same value. No tensor changes once it is made, so it needs no copy."""
+        return self._add("Snapshot", [input], {}).output
+
     def stop_gradient(self, input: Operand[AnyT] | TensorLike) -> Operand[AnyT]:
         """The input itself, under a new name and after any control dependencies."""
         return self._add("StopGradient", [input], {}).output
+
+    def to_bool(self, input: Operand[AnyT] | TensorLike) -> Operand[TBool]:
+        """Whether a scalar is other than zero or the empty string, or another tensor has
+        entries.
+        """
+        return self._add("ToBool", [input], {}).output

@@ -89,14 +89,6 @@ class CoreBuilders(groups.CoreBuilders):
         return entrywise(self.scope, super().zeros_like, [x])
 
     @overload
-    def snapshot(self, input: Operand[AnyT] | TensorLike) -> Operand[AnyT]: ...
-    @overload
-    def snapshot(self, input: RaggedOperand[AnyT]) -> RaggedOperand[AnyT]: ...
-    def snapshot(self, input: Any) -> Any:
-        """The same value. No tensor changes once it is made, so it needs no copy."""
-        return entrywise(self.scope, super().snapshot, [input])
-
-    @overload
     def check_numerics(
         self, tensor: Operand[FloatT] | NumberLike, message: Text
     ) -> Operand[FloatT]: ...
@@ -107,6 +99,14 @@ class CoreBuilders(groups.CoreBuilders):
     def check_numerics(self, tensor: Any, message: Text) -> Any:
         """The tensor itself. It fails with `message` if an entry is NaN or infinite."""
         return entrywise(self.scope, super().check_numerics, [tensor], message)
+
+    @overload
+    def snapshot(self, input: Operand[AnyT] | TensorLike) -> Operand[AnyT]: ...
+    @overload
+    def snapshot(self, input: RaggedOperand[AnyT]) -> RaggedOperand[AnyT]: ...
+    def snapshot(self, input: Any) -> Any:
+        """The same value. No tensor changes once it is made, so it needs no copy."""
+        return entrywise(self.scope, super().snapshot, [input])
 
 
 class IoBuilders(groups.IoBuilders):

@@ -24,18 +24,6 @@ class TopKOutputs(NamedTuple):
 
 
 class MathBuilders(Scoped):
-    def bincount(
-        self,
-        arr: Operand[TInt32] | IntLike,
-        size: Operand[TInt32] | IntLike,
-        weights: Operand[NumberT] | NumberLike,
-    ) -> Operand[NumberT]:
-        """How often each number below `size` occurs in a tensor of any rank.
-
-        Unless `weights` is empty, an entry counts as its weight.
-        """
-        return self._add("Bincount", [arr, size, weights], {}).output
-
     def boosted_trees_bucketize(
         self,
         float_values: Sequence[Operand[TFloat32] | NumberLike],
@@ -53,39 +41,6 @@ class MathBuilders(Scoped):
     ) -> Operand[TInt32]:
         """For each entry, how many of the sorted `boundaries` are no greater than it."""
         return self._add("Bucketize", [input], {"boundaries": boundaries}).output
-
-    def dense_bincount(
-        self,
-        input: Operand[IntT] | IntLike,
-        size: Operand[IntT] | IntLike,
-        weights: Operand[NumberT] | NumberLike,
-        *,
-        binary_output: bool = False,
-    ) -> Operand[NumberT]:
-        """How often each number below `size` occurs in a vector, or in each row of a matrix.
-
-        Unless `weights` is empty, an entry counts as its weight. `binary_output` gives 1 for
-        any count.
-        """
-        return self._add(
-            "DenseBincount", [input, size, weights], {"binary_output": binary_output}
-        ).output
-
-    def histogram_fixed_width(
-        self,
-        values: Operand[NumberT] | NumberLike,
-        value_range: Operand[NumberT] | NumberLike,
-        nbins: Operand[TInt32] | IntLike,
-        *,
-        dtype: DType[Any] = dtypes.INT32,
-    ) -> Operand[Any]:
-        """How many values fall into each of `nbins` equal parts of a range.
-
-        A value outside the range counts for the nearest part.
-        """
-        return self._add(
-            "HistogramFixedWidth", [values, value_range, nbins], {"dtype": dtype}
-        ).output
 
     def lower_bound(
         self,

@@ -6,7 +6,7 @@ import os
 from typing import Any, TypeAlias
 
 from graphdsl.building.hints import Text
-from graphdsl.executor.formats.sentencepiece import read_model
+from graphdsl.executor.formats.tokenizers.sentencepiece import read_model
 from graphdsl.generated.groups import TextBuilders
 from graphdsl.groups.lookup import LookupOps
 from graphdsl.groups.sequences import SequenceOps

@@ -133,3 +133,29 @@ def ensure_shape(c: RuleContext) -> TensorType:
         raise ShapeError("the stated shape has no rank, and TensorFlow cannot import such a node")
     c.shape("input").merge(c.attrs["shape"], "the input's shape and the stated shape")
     return c.input("input").refined(c.attrs["shape"])
+
+
+@op(
+    "Snapshot",
+    inputs={"input": "T"},
+    outputs={"output": "T"},
+    attrs={"T": Type()},
+    traits=[Folds, Entrywise],
+    builder="snapshot",
+)
+def snapshot(c: RuleContext) -> TensorType:
+    """The same value. No tensor changes once it is made, so it needs no copy."""
+    return c.input("input")
+
+
+@op(
+    "ToBool",
+    inputs={"input": "T"},
+    outputs={"output": BOOL},
+    attrs={"T": Type()},
+    traits=[Folds],
+    builder="to_bool",
+)
+def to_bool(c: RuleContext) -> Shape:
+    """Whether a scalar is other than zero or the empty string, or another tensor has entries."""
+    return SCALAR

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphdsl.executor.formats.common.streams import compression_of, window_bits
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.packages import optional_package
 
 MAX_UNPACKED_BYTES = 1 << 30  # for all strings of one call together
 _TRUSTED_BYTES = 1 << 25  # a longer result is measured first, so a refusal takes little memory
@@ -71,12 +72,7 @@ def _data_loss(data: bytes, compression: bytes, problem: str) -> errors.DataLoss
 
 
 def _from_zstd(data: bytes, room: int) -> bytes:
-    try:
-        import zstandard
-    except ImportError:
-        raise errors.UnimplementedError(
-            "ZSTD needs the zstandard package; run `pip install zstandard`"
-        ) from None
+    zstandard = optional_package("zstandard", "ZSTD", "zstandard")
     try:
         size = zstandard.frame_content_size(data)
         problem = "it does not state its size; compress it in one call, not as a stream"

@@ -137,9 +137,8 @@ class Reader(ABC):
         offset, record = self.get_position()
         if record == self._start.record or self._final or self._fault is not None:
             return limit
-        record_bytes = _SLACK * max(
-            1, (offset - self._start.offset) / (record - self._start.record)
-        )
+        mean_bytes = (offset - self._start.offset) / (record - self._start.record)
+        record_bytes = _SLACK * max(1, mean_bytes)
         limit = portion(limit, max(1, int(self.block_bytes / record_bytes)))
         needed = min(int(limit * record_bytes), self.block_bytes)
         if len(self._chunk) - self._at < needed:

@@ -12,21 +12,23 @@ from typing import Any
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import BLOCK_BYTES
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
-from graphdsl.executor.formats.indexed.files import IndexedFile, library
+from graphdsl.executor.formats.indexed.files import IndexedFile
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import ARRAY_RECORD_START, explain_start
 from graphdsl.ops_defs.filesystem import files
 from graphdsl.ops_defs.filesystem.copies import LocalCopy
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.strings import Offsets, Strings
 
-# The library's own threads would not outlast a fork.
+# The optional_package's own threads would not outlast a fork.
 _OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
+_MODULE = "array_record.python.array_record_module"
 _BUFFER_BYTES = 1 << 15
 _FIRST_TAIL_BYTES = 1 << 18
 
 
 class ArrayRecordOpener:
-    """The library opens only local files. This keeps the copies that reads by index have made."""
+    """The optional_package opens only local files. This keeps the copies that reads by index have made."""
 
     def __init__(self) -> None:
         self._copies: dict[bytes, LocalCopy] = {}
@@ -38,8 +40,8 @@ class ArrayRecordOpener:
 class ArrayRecordFile(IndexedFile):
     def __init__(self, path: bytes, copies: dict[bytes, LocalCopy]) -> None:
         super().__init__(path)
-        module = "array_record.python.array_record_module"
-        self._library = library(module, "ArrayRecord", "array-record", "tfds")
+
+        self._library = optional_package(_MODULE, "reading ArrayRecord", "array-record", "tfds")
         self._copies = copies
         self._copy: LocalCopy | None = None
         self._count: int | None = None

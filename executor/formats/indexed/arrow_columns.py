@@ -9,16 +9,16 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Repeated
 from graphdsl.executor.blocks.packed_columns import RaggedColumn
-from graphdsl.executor.formats.indexed.files import library
 from graphdsl.ops_defs import errors, tensors
 from graphdsl.ops_defs.dtypes import STRING, DType, as_dtype
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Tensor
 
-pa: Any = library("pyarrow", "Parquet and Arrow tables", "pyarrow", "parquet")
-pc: Any = library("pyarrow.compute", "Parquet and Arrow tables", "pyarrow", "parquet")
+pa = optional_package("pyarrow", "reading Parquet or Arrow", "pyarrow", "parquet")
+pc = optional_package("pyarrow.compute", "reading Parquet or Arrow", "pyarrow", "parquet")
 
 _EXACT_DIGITS = 15  # that a float64 holds
 _UNNAMED_INDEX = "__index_level_"  # what pandas calls a data frame's row labels

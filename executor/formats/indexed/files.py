@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from types import ModuleType
 from typing import TypeAlias
 
 import numpy as np
@@ -82,13 +80,3 @@ def miscounted(file: str, stated: str, found: object) -> errors.DataLossError:
 
 # One serves all passes of a dataset, so it may keep what is costly to find out about a file.
 Opener: TypeAlias = Callable[[bytes], IndexedFile]
-
-
-def library(module: str, what: str, package: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise errors.UnimplementedError(
-            f"reading {what} needs the package {package}; "
-            f"run `pip install {package}`, or install graphdsl with its extra `{extra}`"
-        ) from None

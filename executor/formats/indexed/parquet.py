@@ -23,16 +23,17 @@ from graphdsl.executor.formats.indexed.arrow_columns import (
     pa,
     values_of,
 )
-from graphdsl.executor.formats.indexed.files import BadRowError, IndexedFile, library
+from graphdsl.executor.formats.indexed.files import BadRowError, IndexedFile
 from graphdsl.executor.pipeline.indexing import gathered, located
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import PARQUET_START, explain_start
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.strings import Offsets
 
-pq: Any = library("pyarrow.parquet", "Parquet", "pyarrow", "parquet")
+pq = optional_package("pyarrow.parquet", "reading Parquet", "pyarrow", "parquet")
 
 _MOST_ROWS = 1 << 16  # that are decoded at once
 _DECODED_BYTES = 1 << 23

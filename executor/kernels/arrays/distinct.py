@@ -52,11 +52,11 @@ def _row_codes(rows: Tensor) -> Array:
 def _register_unique(*names: str, with_counts: bool) -> None:
     @kernel(*names)
     def unique(x: Tensor, axis: Array | None = None, *, out_idx: DType[Any]) -> tuple[Tensor, ...]:
-        if x.ndim == 1 and axis is None:
+        along = 0 if x.ndim == 1 and axis is None else _axis_of(x, axis)
+        if x.ndim == 1:
             firsts, places = _first_appearances(_comparable(x))
             y = x[firsts]
         else:
-            along = _axis_of(x, axis)
             rows = tensors.rearrange(x, lambda array: array.swapaxes(0, along))
             firsts, places = _first_appearances(_row_codes(rows))
             y = tensors.rearrange(x, lambda array: array.take(firsts, along))

@@ -29,7 +29,7 @@ from graphdsl.ops_defs.tensors import Array, Opaque, Tensor, scalar
 
 # Below this, the distance between two bounds fits in an int64.
 _SAFE_BOUND = 1 << 61
-_SAFE_LENGTH = 1 << 20
+_SAFE_LENGTH = 1 << 20  # of a range that is made without checks
 
 
 @kernel("Fill")

@@ -30,7 +30,6 @@ from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.arrays.joins import (
-    common_shape,
     concatenated,
     equal_parts,
     padded,
@@ -44,7 +43,7 @@ from graphdsl.ops_defs.families.arrays.partial_values import (
     vector,
 )
 from graphdsl.ops_defs.rows import splits_of
-from graphdsl.ops_defs.shapes import Shape, normalize_axis
+from graphdsl.ops_defs.shapes import Shape, common_shape, normalize_axis
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 _FEW_COPIES = 4

@@ -30,13 +30,12 @@ from graphdsl.ops_defs.families.arrays.slices import (
     Position,
     Role,
     common_length,
-    distinct_axes,
     expect_stride,
     positions,
     slice_sizes,
     strided_shape,
 )
-from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.shapes import Shape, distinct_axes
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
 

@@ -50,7 +50,7 @@ def div_no_nan(x: Array, y: Array) -> Tensor:
 
 
 def mul_no_nan(x: Array, y: Array) -> Tensor:
-    return np.where(y == 0, y, x * y)
+    return np.where(y == 0, y, multiply_complex(x, y) if x.dtype.kind == "c" else x * y)
 
 
 def xdivy(x: Array, y: Array) -> Tensor:
@@ -65,9 +65,29 @@ def xlog1py(x: Array, y: Array) -> Tensor:
     return mul_no_nan(np.log1p(y), x)
 
 
+def _half_power(x: Array) -> Tensor:
+    """Unlike a root, it is positive for -0 and for minus infinity."""
+    return np.where(x == -np.inf, -x, abs(np.sqrt(x))) if np.signbit(x).any() else np.sqrt(x)
+
+
+# numpy has its own, quicker ways for these exponents, but only where one serves many entries.
+# They round otherwise than its `power`, so a result would depend on its block.
+_QUICK_POWERS: dict[float, Callable[[Array], Tensor]] = {
+    2: np.square,
+    0.5: _half_power,
+    -1: np.reciprocal,
+}
+
+
 def power(x: Array, y: Array) -> Tensor:
-    """A square, as of a spectrum's magnitudes, is several times faster as a product."""
-    return x * x if not y.ndim and y.dtype.kind == "f" and y == 2 else np.power(x, y)
+    if not y.ndim:
+        quick = _QUICK_POWERS.get(y.item())
+        return quick(x) if quick else np.power(x, y)
+    result = np.power(x, y)
+    for exponent, quick in _QUICK_POWERS.items():
+        if (is_quick := y == exponent).any():
+            result = np.where(is_quick, quick(x), result)
+    return result
 
 
 def pow_integers(x: Array, y: Array) -> Tensor:
@@ -78,7 +98,21 @@ def pow_integers(x: Array, y: Array) -> Tensor:
 
 def squared_difference(x: Array, y: Array) -> Tensor:
     difference = x - y
-    return difference * difference.conj()
+    return difference * difference
+
+
+def squared_difference_complex(x: Array, y: Array) -> Tensor:
+    difference = x - y
+    return (difference.real * difference.real + difference.imag * difference.imag).astype(x.dtype)
+
+
+def multiply_complex(x: Array, y: Array) -> Tensor:
+    """With `*`, numpy rounds otherwise for scalars and reversed views than for other arrays."""
+    return np.multiply(np.asarray(x, order="C"), np.asarray(y, order="C"))
+
+
+def square_complex(x: Array) -> Tensor:
+    return multiply_complex(x, x)
 
 
 def _shift_count(y: Array) -> Tensor:

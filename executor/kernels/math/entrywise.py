@@ -15,10 +15,10 @@ from graphdsl.executor.kernels.math import arithmetic
 from graphdsl.executor.kernels.math.axes import element_shape
 from graphdsl.executor.native import special
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
-from graphdsl.ops_defs.dtypes import BFLOAT16, BOOL, STRING, DType
+from graphdsl.ops_defs.dtypes import BFLOAT16, BOOL, COMPLEXES, STRING, DType
 from graphdsl.ops_defs.errors import UnimplementedError
-from graphdsl.ops_defs.families.math.entrywise import common_shape, expect_bounds
-from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.families.math.entrywise import expect_bounds
+from graphdsl.ops_defs.shapes import Shape, common_shape
 from graphdsl.ops_defs.tensors import Array, Tensor, widened
 
 # Python's operators stand for ufuncs where they can: on numpy scalars they are ten times faster.
@@ -110,13 +110,20 @@ _FOR_INTEGERS: dict[str, Kernel] = {
     "Mod": arithmetic.truncate_mod_integers,
     "Pow": arithmetic.pow_integers,
 }
+_FOR_COMPLEX: dict[str, Kernel] = {
+    "Square": arithmetic.square_complex,
+    "Mul": arithmetic.multiply_complex,
+    "Pow": np.power,
+    "SquaredDifference": arithmetic.squared_difference_complex,
+}
 
 
 def _chooser(name: str) -> Kernel:
     def choose(*, T: DType[Any] = BOOL, incompatible_shape_error: bool = True) -> Kernel:
-        if T.is_handle:
-            raise UnimplementedError(f"{name} cannot compare tensors of dtype {T}")
-        run = _FOR_INTEGERS.get(name, _FUNCTIONS[name]) if T.is_integer else _FUNCTIONS[name]
+        if T.is_handle or (T in COMPLEXES and name in ("FloorDiv", "TruncateDiv")):
+            raise UnimplementedError(f"{name} cannot take tensors of dtype {T}")
+        own = _FOR_INTEGERS if T.is_integer else _FOR_COMPLEX if T in COMPLEXES else {}
+        run = own.get(name, _FUNCTIONS[name])
         run = _for_strings(name) if T is STRING else _in_float32(run) if T is BFLOAT16 else run
         return run if incompatible_shape_error else _tolerating_shapes(run, name == "NotEqual")
 
@@ -168,7 +175,7 @@ def _equality_on_block(
 
 @kernel("AddN")
 def _add_n(inputs: Sequence[Tensor]) -> Tensor:
-    common_shape([Shape(each.shape) for each in inputs])
+    common_shape([Shape(each.shape) for each in inputs], "inputs")
     return reduce(operator.add, inputs)
 
 

@@ -14,8 +14,8 @@ from graphdsl.executor.kernels.math.arithmetic import truncate_div_integers
 from graphdsl.executor.kernels.math.axes import along_axes
 from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
 from graphdsl.ops_defs.dtypes import DType, kind_of
-from graphdsl.ops_defs.families.math.reductions import Axes, distinct_axes, expect_entries
-from graphdsl.ops_defs.shapes import Shape, normalize_axis
+from graphdsl.ops_defs.families.math.reductions import Axes, expect_entries
+from graphdsl.ops_defs.shapes import Shape, distinct_axes, normalize_axis
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar, widened
 
 

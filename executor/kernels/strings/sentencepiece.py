@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.formats.sentencepiece import Model, explaining
+from graphdsl.executor.formats.tokenizers.sentencepiece import Model, explaining
 from graphdsl.executor.kernels.strings.rows import Output, by_row, by_string, checked_splits
 from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory

@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
-import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, broadcasting
 from graphdsl.executor.kernels.math.axes import along_axes, element_shape
 from graphdsl.executor.native import splicing, text
-from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
+from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InvalidArgumentError, OutOfRangeError, quote
-from graphdsl.ops_defs.families.math.reductions import distinct_axes
 from graphdsl.ops_defs.families.strings.spans import joined_shape, substr_shape
-from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.shapes import Shape, distinct_axes
 from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
-from graphdsl.ops_defs.tensors import Array, scalar
-
-Pieces = tuple[Offsets, Offsets, Offsets]  # starts, ends and row splits
+from graphdsl.ops_defs.tensors import Array
 
 
 def broadcast_to(strings: Strings, shape: tuple[int, ...]) -> Strings:
@@ -184,64 +179,3 @@ def _reduce_join_on_block(
             joined = Strings.from_offsets(*text.join_rows(*strings.spans, inputs.splits, separator))
             return Dense(joined.reshape((-1, 1)) if keep_dims else joined)
     return along_axes(run, inputs, indices)
-
-
-@attrs.frozen
-class _Splitter:
-    """The kernel of either form of split. `option` is its one attr."""
-
-    cut: Callable[..., Pieces]
-    option: int
-
-    def pieces(self, input: Strings, separator: Strings) -> Jagged:
-        Shape(input.shape).with_rank(1, "input")
-        starts, ends, splits = self.cut(*input.spans, scalar(separator, "sep"), self.option)
-        return Jagged(Strings(input.data, starts, ends), splits)
-
-    def __call__(self, input: Strings, separator: Strings) -> tuple[Array, Strings, Array]:
-        pieces = self.pieces(input, separator)
-        shape = np.array([input.size, pieces.lengths.max(initial=0)], np.int64)
-        return _sparse_indices(pieces, np.arange(input.size)), pieces.values, shape
-
-
-def _sparse_indices(pieces: Jagged, rows: Offsets | None) -> Array:
-    """Each piece's row and column. `rows` numbers the strings; without it, all are row 0."""
-    lengths, count = pieces.lengths, len(pieces.values)
-    indices = np.zeros((2, count), np.int64)
-    if rows is not None:
-        indices[0] = rows.repeat(lengths)
-    np.subtract(np.arange(count), pieces.splits[:-1].repeat(lengths), out=indices[1])
-    return indices.T
-
-
-@kernel_factory("StringSplit")
-def string_split(*, skip_empty: bool) -> Kernel:
-    return _Splitter(text.split_at_delimiters, skip_empty)
-
-
-@kernel_factory("StringSplitV2")
-def string_split_v2(*, maxsplit: int) -> Kernel:
-    return _Splitter(text.split_at_separator, maxsplit)
-
-
-@block_rule("StringSplit", "StringSplitV2")
-def _split_on_block(run: _Splitter, input: Batched, separator: Batched) -> Any:
-    if isinstance(separator, Column) or (strings := as_jagged(input)) is None:
-        return None
-    pieces = run.pieces(strings.values, separator)
-    shapes = np.zeros((len(strings), 2), np.int64)
-    shapes[:, 0] = counts = strings.lengths
-    if (counts == 1).all():  # as when a scalar is split
-        rows, splits, shapes[:, 1] = None, pieces.splits, pieces.lengths
-    else:
-        owners = np.arange(len(strings)).repeat(counts)
-        rows, splits = (
-            np.arange(len(owners)) - strings.splits[owners],
-            pieces.splits[strings.splits],
-        )
-        np.maximum.at(shapes[:, 1], owners, pieces.lengths)
-    return (
-        Jagged(_sparse_indices(pieces, rows), splits),
-        Jagged(pieces.values, splits),
-        Dense(shapes),
-    )

@@ -13,7 +13,7 @@ from graphdsl.executor.kernels.strings import characters
 from graphdsl.executor.kernels.strings.class_patterns import class_pattern
 from graphdsl.executor.kernels.strings.patterns import static_regex_full_match
 from graphdsl.executor.kernels.strings.rows import Output, by_string, checked_splits, joined_rows
-from graphdsl.executor.kernels.strings.spans import Pieces
+from graphdsl.executor.kernels.strings.separators import Pieces
 from graphdsl.executor.native import code_points, splicing, text
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType

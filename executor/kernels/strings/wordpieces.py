@@ -9,7 +9,11 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column, Jagged
 from graphdsl.executor.blocks.rules import Batched
-from graphdsl.executor.formats.tokenizer_models import normalizer_model, reading, wordpiece_model
+from graphdsl.executor.formats.tokenizers.flatbuffers import (
+    normalizer_model,
+    reading,
+    wordpiece_model,
+)
 from graphdsl.executor.kernels.arrays.views import tidied, vectors_in
 from graphdsl.executor.kernels.strings import characters
 from graphdsl.executor.kernels.strings.rows import Output, by_string

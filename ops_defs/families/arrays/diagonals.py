@@ -63,10 +63,8 @@ class Band(NamedTuple):
         least_rows, least_columns = longest - min(self.highest, 0), longest + max(self.lowest, 0)
         if rows == columns == -1:
             rows = columns = max(least_rows, least_columns)
-        rows, columns = (
-            least_rows if rows == -1 else rows,
-            least_columns if columns == -1 else columns,
-        )
+        rows = least_rows if rows == -1 else rows
+        columns = least_columns if columns == -1 else columns
         if min(rows - least_rows, columns - least_columns):
             raise ShapeError(
                 f"diagonals of length {longest} do not fit a matrix of shape [{rows}, {columns}]"

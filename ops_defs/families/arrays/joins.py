@@ -18,7 +18,16 @@ from graphdsl.ops_defs.families.arrays.partial_values import (
 )
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE, MAX_LIST_LENGTH
-from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, merge_dims, normalize_axis
+from graphdsl.ops_defs.shapes import (
+    UNKNOWN,
+    Dim,
+    Shape,
+    ShapeError,
+    common_shape,
+    merge_dims,
+    normalize_axis,
+    sum_of_dims,
+)
 from graphdsl.ops_defs.traits import Folds
 from graphdsl.ops_defs.types import TensorType
 
@@ -56,11 +65,7 @@ def concatenated(shapes: Sequence[Shape], axis: int | None) -> Shape:
                 f"but values[{index}] has shape {shape} and those before it {common}"
             )
         common = common.merge(others)
-    return with_dim(common, axis, _total([shape[axis] for shape in shapes]))
-
-
-def _total(sizes: Sequence[Dim]) -> Dim:
-    return None if None in sizes else sum(filter(None, sizes))
+    return with_dim(common, axis, sum_of_dims([shape[axis] for shape in shapes]))
 
 
 @op(
@@ -79,13 +84,6 @@ def stack(c: RuleContext) -> list[TensorType]:
         return moved(c, "values", UNKNOWN)
     axis = normalize_axis(c.attrs["axis"], shape.rank + 1)
     return moved(c, "values", shape[:axis] + Shape([len(c.inputs)]) + shape[axis:])
-
-
-def common_shape(shapes: Sequence[Shape]) -> Shape:
-    common = UNKNOWN
-    for index, shape in enumerate(shapes):
-        common = shape.merge(common, f"the shapes of values[{index}] and of those before it")
-    return common
 
 
 @op(
@@ -164,7 +162,7 @@ def stated_parts(sizes: Sequence[Dim], count: int, total: Dim) -> list[Any]:
         raise ShapeError(f"only one size may be -1, but size_splits is {Shape(sizes)}")
     if not stated:
         raise ShapeError("the size of the only part cannot be -1")
-    taken = _total(stated)
+    taken = sum_of_dims(stated)
     rest = None if total is None or taken is None else total - taken
     if rest is not None and (rest < 0 or (rest and len(stated) == count)):
         raise ShapeError(f"size_splits {Shape(sizes)} must add up to the axis's size, {total}")
@@ -223,4 +221,4 @@ def padded(shape: Shape, paddings: Shape, amounts: Sequence[Dim] | None) -> Shap
         return UNKNOWN if rank is None or rank > MAX_FOLDED_SIZE else Shape.of_rank(rank)
     expect_sizes(amounts, "paddings")
     axes = range(len(amounts) // 2)
-    return Shape(_total([shape[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in axes)
+    return Shape(sum_of_dims([shape[axis], *amounts[2 * axis : 2 * axis + 2]]) for axis in axes)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from graphdsl.ops_defs.attributes import Int, String, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
-from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64
+from graphdsl.ops_defs.dtypes import INDICES, INT64
 from graphdsl.ops_defs.families.arrays.joins import padded
 from graphdsl.ops_defs.families.arrays.partial_values import moved, with_dim
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims, normalize_axis
 from graphdsl.ops_defs.traits import Folds, Moves
 from graphdsl.ops_defs.types import TensorType
@@ -45,7 +46,7 @@ def expect_roll(input: Shape, shift: Shape, axis: Shape) -> None:
     outputs={"output": "T"},
     attrs={
         "T": Type(),
-        "Tpaddings": Type(INT32, allowed=INDICES),
+        "Tpaddings": INDEX_TYPE,
         "mode": String(allowed=(b"REFLECT", b"SYMMETRIC")),
     },
     traits=[Folds],

@@ -15,7 +15,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partial_values import moved, vector_entries
 from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.ir import Attrs
-from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs.shapes import UNKNOWN, Dim, Shape, ShapeError, distinct_axes
 from graphdsl.ops_defs.traits import Folds, Moves
 from graphdsl.ops_defs.types import TensorType
 
@@ -200,10 +200,3 @@ def reverse(c: RuleContext) -> list[TensorType]:
     if shape.rank is not None and axes is not None:
         distinct_axes([axis for axis in axes if axis is not None], shape.rank)
     return moved(c, "tensor", shape)
-
-
-def distinct_axes(axes: Sequence[int], rank: int) -> tuple[int, ...]:
-    found = tuple(normalize_axis(axis, rank) for axis in axes)
-    if len(set(found)) < len(found):
-        raise ShapeError(f"axis must not name an axis twice, but is {list(axes)} for rank {rank}")
-    return found

@@ -95,10 +95,8 @@ def group_by_reducer_dataset(c: RuleContext) -> TensorType:
     returns the next state, and `finalize_func` turns the last state into the element.
     """
     source = _keyed_source(c)
-    state, captured = (
-        _call(c, "init_func", source, _KEY),
-        c.input_list("reduce_func_other_arguments"),
-    )
+    state = _call(c, "init_func", source, _KEY)
+    captured = c.input_list("reduce_func_other_arguments")
     last_state = fold(c, c.attrs["reduce_func"], state, source, captured).results
     return declared_dataset(c, _call(c, "finalize_func", source, *last_state))
 

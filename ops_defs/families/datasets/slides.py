@@ -7,14 +7,14 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.dtypes import INT64, VARIANT
 from graphdsl.ops_defs.families.datasets.handles import (
     ELEMENT_ATTRS,
-    INFINITE,
-    UNCOUNTED,
     cardinality_of,
     dataset_op,
     declared_dataset,
     source_of,
 )
-from graphdsl.ops_defs.families.datasets.windows import check_window, window_count, window_span
+from graphdsl.ops_defs.families.datasets.windows import (
+    inferred_windows,
+)
 from graphdsl.ops_defs.traits import Groups, KeepsOrder
 from graphdsl.ops_defs.types import TensorType
 
@@ -35,12 +35,8 @@ def sliding_window_dataset(c: RuleContext) -> TensorType:
     A new one starts every `window_shift` elements. Those at the end are dropped, or else short.
     """
     (size, shift, stride), drops = map(c.scalar, _SIZES), c.attrs["drop_remainder"]
-    check_window(size, shift, stride)
-    count = cardinality_of(source := source_of(c))
-    if None not in (size, shift, stride):
-        count = window_count(count, window_span(size, stride), shift, drops)
-    elif count != INFINITE:
-        count = UNCOUNTED
+    source = source_of(c)
+    count = inferred_windows(cardinality_of(source), size, shift, stride, drops)
     if source is None:
         return declared_dataset(c, None, count)
     length = size if drops else None

@@ -16,6 +16,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     dataset_op,
     declared_dataset,
 )
+from graphdsl.ops_defs.families.sparse.parts import count_and_rank
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.traits import Source
@@ -107,13 +108,7 @@ def list_dataset(c: RuleContext) -> TensorType:
 
 def sparse_rank(indices: Shape, values: Shape, dense_shape: Shape) -> Dim:
     """The rank of a sparse tensor that is to be sliced, from the shapes of its parts."""
-    indices = indices.with_rank(2, "indices")
-    merge_dims(indices[0], values.with_rank(1, "values")[0], "the numbers of indices and values")
-    rank = merge_dims(
-        indices[1],
-        dense_shape.with_rank(1, "dense_shape")[0],
-        "the lengths of an index and of dense_shape",
-    )
+    _, rank = count_and_rank(indices, values, dense_shape)
     if rank == 0:
         raise ShapeError("a sparse tensor of rank 0 has no rows to slice")
     return rank

@@ -20,6 +20,7 @@ from graphdsl.ops_defs.families.datasets.handles import (
     source_of,
 )
 from graphdsl.ops_defs.mistakes import Fault
+from graphdsl.ops_defs.shapes import Dim
 from graphdsl.ops_defs.traits import Groups, KeepsOrder, Source
 from graphdsl.ops_defs.types import TensorType, show
 
@@ -42,6 +43,14 @@ def window_count(count: int, span: int, shift: int, drop_remainder: bool) -> int
     return max(0, (count - span) // shift + 1) if drop_remainder else -(-count // shift)
 
 
+def inferred_windows(count: int, size: Dim, shift: Dim, stride: Dim, drops: bool | None) -> int:
+    """`window_count`, as far as the numbers are known."""
+    check_window(size, shift, stride)
+    if size is None or shift is None or stride is None or drops is None:
+        return INFINITE if count == INFINITE else UNCOUNTED
+    return window_count(count, window_span(size, stride), shift, drops)
+
+
 @dataset_op(
     "WindowDataset",
     inputs={
@@ -60,13 +69,8 @@ def window_dataset(c: RuleContext) -> TensorType:
     A window has one dataset for each component. Those at the end are short, or else dropped.
     """
     size, shift, stride, drops = map(c.scalar, ("size", "shift", "stride", "drop_remainder"))
-    check_window(size, shift, stride)
     source = source_of(c)
-    count = cardinality_of(source)
-    if None not in (size, shift, stride, drops):
-        count = window_count(count, window_span(size, stride), shift, drops)
-    elif count != INFINITE:
-        count = UNCOUNTED
+    count = inferred_windows(cardinality_of(source), size, shift, stride, drops)
     if source is None:
         return declared_dataset(c, None, count)
     length = size if size and drops else UNCOUNTED

@@ -16,6 +16,7 @@ from graphdsl.ops_defs.dtypes import (
     INT32,
     REALS,
 )
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError, expect_count, merge_dims
 from graphdsl.ops_defs.traits import Entrywise, Folds
@@ -108,7 +109,7 @@ def _declare_bound(name: str, builder: str, counted: str) -> None:
         name,
         inputs={"sorted_inputs": "T", "values": "T"},
         outputs={"output": "out_type"},
-        attrs={"T": Type(allowed=REALS), "out_type": Type(INT32, allowed=INDICES)},
+        attrs={"T": Type(allowed=REALS), "out_type": INDEX_TYPE},
         traits=[Folds],
         builder=builder,
         doc=f"For each of `values`, how many entries in that row of `sorted_inputs` are {counted}.",

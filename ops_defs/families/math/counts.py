@@ -7,6 +7,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import INDICES, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.families.math.bins import BINNED_TYPES
 from graphdsl.ops_defs.shapes import Dim, Shape, expect_count
 from graphdsl.ops_defs.traits import Folds
@@ -59,7 +60,7 @@ def bincount(c: RuleContext) -> Shape:
     "HistogramFixedWidth",
     inputs={"values": "T", "value_range": "T", "nbins": INT32},
     outputs={"out": "dtype"},
-    attrs={"T": Type(allowed=BINNED_TYPES), "dtype": Type(INT32, allowed=INDICES)},
+    attrs={"T": Type(allowed=BINNED_TYPES), "dtype": INDEX_TYPE},
     traits=[Folds],
     builder="math.histogram_fixed_width",
 )

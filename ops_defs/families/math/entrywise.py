@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ from graphdsl.ops_defs.dtypes import (
 )
 from graphdsl.ops_defs.families.arrays.partial_values import integers
 from graphdsl.ops_defs.folding import folding_kernel
-from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError, common_shape
 from graphdsl.ops_defs.traits import Broadcasts, Entrywise, Folds
 from graphdsl.ops_defs.types import TensorType
 
@@ -237,13 +237,9 @@ _declare(_EQUALITIES, equality, "x y", "z", gives_bools=True, incompatible_shape
 )
 def add_n(c: RuleContext) -> TensorType:
     """The sum of tensors that have one shape, or of tensor lists."""
-    shape = common_shape([each.shape for each in c.inputs])
+    shape = common_shape([each.shape for each in c.inputs], "inputs")
     handle = reduce(TensorType.relax, c.inputs).handle
     return TensorType(c.attrs["T"], shape, handle=handle and handle.widened())
-
-
-def common_shape(shapes: Sequence[Shape]) -> Shape:
-    return reduce(lambda a, b: a.merge(b, "the shapes of the inputs"), shapes)
 
 
 @op(

@@ -19,22 +19,21 @@ from graphdsl.ops_defs.dtypes import (
     UINT16,
     DTypes,
 )
-from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape, ShapeError, normalize_axis
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.shapes import (
+    SCALAR,
+    UNKNOWN,
+    Shape,
+    ShapeError,
+    distinct_axes,
+    normalize_axis,
+)
 from graphdsl.ops_defs.traits import Folds
 
 Axes = tuple[int, ...]
 
-_INDEX_TYPE = Type(INT32, allowed=INDICES)
 # Before this GraphDef version, the axes of a reduction could have any rank.
 _VECTOR_AXES_SINCE = 21
-
-
-def distinct_axes(axes: Sequence[int], rank: int) -> Axes:
-    """The axes of a reduction, counted from the front."""
-    found = tuple([normalize_axis(axis, rank) for axis in axes])
-    if len(set(found)) < len(found):
-        raise ShapeError(f"the axes {list(axes)} name one axis twice")
-    return found
 
 
 # The dtypes of each op, and what it gives. An op on bools has no attr `T`.
@@ -81,7 +80,7 @@ for _name, (_dtypes, _result) in _REDUCTIONS.items():
         _name,
         inputs={"input": "T" if _dtypes else BOOL, "reduction_indices": "Tidx"},
         outputs={"output": "T" if _dtypes else BOOL},
-        attrs={"keep_dims": Bool(False), "Tidx": _INDEX_TYPE}
+        attrs={"keep_dims": Bool(False), "Tidx": INDEX_TYPE}
         | ({"T": Type(allowed=_dtypes)} if _dtypes else {}),
         traits=[Folds],
         doc=f"{_result} along these axes, which `keep_dims` leaves in place with size 1.",
@@ -107,7 +106,7 @@ _ORDERED = Type(allowed=(*REALS, *QUANTIZED, BOOL))
     "ArgMin",
     inputs={"input": "T", "dimension": "Tidx"},
     outputs={"output": "output_type"},
-    attrs={"T": _ORDERED, "Tidx": _INDEX_TYPE, "output_type": Type(INT64, allowed=INDICES)},
+    attrs={"T": _ORDERED, "Tidx": INDEX_TYPE, "output_type": Type(INT64, allowed=INDICES)},
     traits=[Folds],
     doc="The first index of the least entry along one axis.",
 )
@@ -139,7 +138,7 @@ for _name, _result in (("Cumsum", "sums"), ("Cumprod", "products")):
             "exclusive": Bool(False),
             "reverse": Bool(False),
             "T": Type(allowed=NUMBERS + QUANTIZED),
-            "Tidx": _INDEX_TYPE,
+            "Tidx": INDEX_TYPE,
         },
         traits=[Folds],
         doc=f"The running {_result} along one axis. `exclusive` leaves each entry out of its own "

@@ -5,9 +5,10 @@ from __future__ import annotations
 from graphdsl.ops_defs.attributes import Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
-from graphdsl.ops_defs.dtypes import INDICES, INT32, NUMBERS, QUANTIZED, REALS
+from graphdsl.ops_defs.dtypes import INDICES, NUMBERS, QUANTIZED, REALS
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.arrays.partitions import slice_shape
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.families.math.bins import SMALL_INDICES
 from graphdsl.ops_defs.rows import check_sorted
 from graphdsl.ops_defs.shapes import Dim, Shape, expect_count
@@ -76,7 +77,7 @@ for _name, (_dtypes, _result, _sorted_empty, _unsorted_empty) in _COMBINERS.item
             attrs={
                 "T": Type(allowed=_dtypes),
                 "Tindices": Type(allowed=SMALL_INDICES if _name == "Sum" else INDICES),
-                "Tnumsegments": Type(INT32, allowed=INDICES),
+                "Tnumsegments": INDEX_TYPE,
             },
             traits=[Folds],
             builder=f"math.unsorted_segment_{_name.lower()}",

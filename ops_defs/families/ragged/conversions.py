@@ -14,6 +14,7 @@ from graphdsl.ops_defs.families.ragged.splits import (
     row_count,
     values_shape,
 )
+from graphdsl.ops_defs.families.sparse.parts import sparse_result
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.traits import Folds
@@ -31,9 +32,8 @@ from graphdsl.ops_defs.types import TensorType
 def ragged_tensor_to_sparse(c: RuleContext) -> list[Shape | TensorType]:
     """The same values as a sparse tensor, whose dense shape is the smallest that holds them."""
     values, nested = values_shape(c), c.input_list("rt_nested_splits")
-    dense = (Shape.of_rank(len(nested)).prepend(row_count(nested[0].shape))) + values[1:]
-    dense_shape = TensorType(INT64, Shape((dense.rank,)), entries=dense.dims)
-    return [Shape((values.size, dense.rank)), Shape((values.size,)), dense_shape]
+    dense = Shape.of_rank(len(nested)).prepend(row_count(nested[0].shape)) + values[1:]
+    return sparse_result(values.size, dense)
 
 
 ROW_COUNT, _ROW_IDS, ROW_SPLITS = b"FIRST_DIM_SIZE", b"VALUE_ROWIDS", b"ROW_SPLITS"

@@ -10,7 +10,7 @@ from graphdsl.ops_defs.dtypes import (
     INT64,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.ragged.splits import row_count
+from graphdsl.ops_defs.families.ragged.splits import row_count, splits_for
 from graphdsl.ops_defs.families.sparse.crosses import (
     FEATURE_TYPES,
     HASH_ATTRS,
@@ -65,4 +65,4 @@ def ragged_cross(c: RuleContext) -> list[Shape]:
             f"input_order must have the letters {kinds.decode()} in some order, but is {order!r}"
         )
     height = common_height(heights + [row_count(each.shape) for each in splits])
-    return [VECTOR, Shape([None if height is None else height + 1])]
+    return [VECTOR, splits_for(Shape([height]))]

@@ -11,7 +11,6 @@ from graphdsl.ops_defs.dtypes import (
 )
 from graphdsl.ops_defs.families.sparse.parts import (
     dense_dims,
-    part_shapes,
 )
 from graphdsl.ops_defs.shapes import (
     VECTOR,
@@ -44,5 +43,5 @@ def ragged_fill_empty_rows(c: RuleContext) -> list[Shape]:
 
     It also gives which rows those were, and the new place of each old value.
     """
-    count = filled_count(*part_shapes(c, "value_rowids", "values", "default_value"))
+    count = filled_count(*c.shapes("value_rowids", "values", "default_value"))
     return [VECTOR, VECTOR, dense_dims([c.scalar("nrows")], "nrows"), Shape([count])]

@@ -12,6 +12,7 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.ragged.splits import (
     SPLITS_TYPE,
     row_count,
+    splits_for,
 )
 from graphdsl.ops_defs.shapes import VECTOR, Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.tensors import Array
@@ -37,7 +38,7 @@ def ragged_range(c: RuleContext) -> list[Shape]:
     rows, deltas = range_count(*(each.shape for each in c.inputs)), c.input("deltas").value
     if rows and deltas is not None:
         check_deltas(deltas)
-    return [Shape((None if rows is None else rows + 1,)), VECTOR]
+    return [splits_for(Shape([rows])), VECTOR]
 
 
 def check_deltas(deltas: Array) -> None:
@@ -83,8 +84,7 @@ def ragged_gather(c: RuleContext) -> list[Shape]:
     rows = [row_count(each.shape) for each in nested]
     if rows[0] is not None and (constant := c.input("indices").value) is not None:
         check_rows(constant, rows[0])
-    counts = [indices[: axis + 1].size for axis in range(indices.rank or 0)]
-    splits = [Shape((None if count is None else count + 1,)) for count in counts]
+    splits = [splits_for(indices[: axis + 1]) for axis in range(indices.rank or 0)]
     values = c.expect_rank_between("params_dense_values", 1)[1:].prepend(None)
     return [*splits, *[VECTOR] * (levels - len(splits)), values]
 

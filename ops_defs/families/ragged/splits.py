@@ -1,4 +1,4 @@
-"""What the ragged ops share: checks of nested splits."""
+"""What the ops that take or give row splits share."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from graphdsl.ops_defs.dtypes import INDICES, INT64
 from graphdsl.ops_defs.rows import check_splits
 from graphdsl.ops_defs.shapes import Dim, Shape, ShapeError
 from graphdsl.ops_defs.tensors import Array, Tensor
+from graphdsl.ops_defs.types import TensorType
 
 SPLITS_TYPE = {"Tsplits": Type(INT64, allowed=INDICES)}
 
@@ -48,3 +49,20 @@ def uniform_splits(dims: Sequence[int]) -> list[Array]:
     """The splits of each axis of a dense tensor, but the first."""
     rows = np.cumprod(dims[:-1], dtype=np.int64)
     return [np.arange(count + 1) * size for count, size in zip(rows, dims[1:], strict=True)]
+
+
+def splits_for(entries: Shape) -> Shape:
+    """The shape of the splits that give a row to each entry of a tensor."""
+    return Shape([None if entries.size is None else entries.size + 1])
+
+
+def checked_rows(values: TensorType, splits: TensorType, what: str) -> Dim:
+    """The number of rows into which `splits`, called `what`, divides a vector."""
+    count = values.shape.with_rank(1, "the values")[0]
+    if splits.value is not None:
+        check_splits(splits.value, count, what)
+    return row_count(splits.shape, what)
+
+
+def rows_of(c: RuleContext, values: str, splits: str) -> Dim:
+    return checked_rows(c.input(values), c.input(splits), splits)

@@ -13,6 +13,7 @@ from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.families.ragged.splits import (
     SPLITS_TYPE,
     row_count,
+    splits_for,
     values_shape,
 )
 from graphdsl.ops_defs.families.sparse.parts import DECODED_AS_OTHER
@@ -99,8 +100,7 @@ def ragged_tensor_from_variant(c: RuleContext) -> list[Shape]:
     else:
         ragged_rank = encoded_ragged_rank(c.attrs["input_ragged_rank"], levels, stacked.rank)
     for level in range(min(levels, stacked.rank or 0)):
-        rows = stacked[: level + 1].size
-        splits[level] = Shape((None if rows is None else rows + 1,))
+        splits[level] = splits_for(stacked[: level + 1])
     if held is None or stacked.size == 0:
         return [*splits, UNKNOWN]
     _expect_encoded(c, held, ragged_rank)

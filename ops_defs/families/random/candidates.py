@@ -50,8 +50,5 @@ def candidate_sampler(c: RuleContext) -> list[Shape]:
         raise InvalidArgumentError(
             f"cannot draw {count} unique classes of {limit}; lower num_sampled or raise range_max"
         )
-    return [
-        Shape([count]),
-        true_shape(c.shape("true_classes"), c.attrs["num_true"]),
-        Shape([count]),
-    ]
+    sampled = Shape([count])
+    return [sampled, true_shape(c.shape("true_classes"), c.attrs["num_true"]), sampled]

@@ -9,6 +9,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Args, Rule, op
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOATS, INDICES, INT32, INT64, REALS, UINT32, UINT64
 from graphdsl.ops_defs.families.arrays.partial_values import sizes_from
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
 from graphdsl.ops_defs.families.random.seeded import (
     GAMMA_DTYPES,
     NORMAL,
@@ -24,7 +25,6 @@ from graphdsl.ops_defs.traits import DrawsBySeed, Folds
 PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
 
 _SEED_TYPE = Type(INT64, allowed=INDICES)
-_SHAPE_TYPE = Type(INT32, allowed=INDICES)
 _WORDS = (INT32, INT64, UINT32, UINT64)
 _KEYED: Args = {"key": UINT64, "counter": UINT64, "alg": INT32}
 _BY_KEY = DrawsBySeed(("key", "counter"))
@@ -42,7 +42,7 @@ def expect_seed_pair(shape: Shape) -> None:
     outputs={"output": "dtype"},
     attrs={
         "dtype": Type(FLOAT32, allowed=FLOATS),
-        "T": Type(INT32, allowed=INDICES),
+        "T": INDEX_TYPE,
         "Tseed": _SEED_TYPE,
     },
     traits=[DrawsBySeed],
@@ -126,7 +126,7 @@ def _numbers(
         name,
         inputs={"shape": "Tshape", **_KEYED},
         outputs={"output": "dtype"},
-        attrs={"dtype": dtype, "Tshape": _SHAPE_TYPE},
+        attrs={"dtype": dtype, "Tshape": INDEX_TYPE},
         traits=[draws],
         builder=f"random.{method}",
         doc=f"{what}. {_KEYING}",
@@ -155,7 +155,7 @@ def keyed_numbers(c: RuleContext) -> Shape:
     "StatelessRandomUniformIntV2",
     inputs={"shape": "Tshape", **_KEYED, "minval": "dtype", "maxval": "dtype"},
     outputs={"output": "dtype"},
-    attrs={"dtype": Type(allowed=_WORDS), "Tshape": _SHAPE_TYPE},
+    attrs={"dtype": Type(allowed=_WORDS), "Tshape": INDEX_TYPE},
     traits=[_BY_KEY],
     builder="random.stateless_random_uniform_int_v2",
     doc=f"Integers from `minval` up to but not including `maxval`. {_KEYING}",
@@ -174,7 +174,7 @@ def expect_alpha(shape: Shape, alpha: Shape) -> None:
     "StatelessRandomGammaV3",
     inputs={"shape": "shape_dtype", **_KEYED, "alpha": "dtype"},
     outputs={"output": "dtype"},
-    attrs={"dtype": Type(allowed=GAMMA_DTYPES), "shape_dtype": _SHAPE_TYPE},
+    attrs={"dtype": Type(allowed=GAMMA_DTYPES), "shape_dtype": INDEX_TYPE},
     traits=[_BY_KEY],
     builder="random.stateless_random_gamma_v3",
     doc=f"Draws from the gamma distribution of each `alpha`, whose shape ends `shape`. {_KEYING}",

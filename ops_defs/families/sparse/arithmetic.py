@@ -15,9 +15,10 @@ from graphdsl.ops_defs.dtypes import (
     NUMBERS,
     REALS,
 )
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.families.math import reductions
 from graphdsl.ops_defs.families.math.layers import product_shape
 from graphdsl.ops_defs.families.sparse.parts import (
-    part_shapes,
     sparse_result,
     sparse_type,
 )
@@ -60,12 +61,9 @@ def sparse_add(c: RuleContext) -> list[Shape | TensorType]:
 
 
 def reduced_shape(shape: Shape, axes: Sequence[int], keep_dims: bool) -> Shape:
-    if shape.dims is None:
-        return shape
-    gone = {normalize_axis(axis, len(shape.dims)) for axis in axes}
-    return Shape(
-        1 if at in gone else dim for at, dim in enumerate(shape) if keep_dims or at not in gone
-    )
+    """Unlike in a dense reduction, an axis may be named twice."""
+    gone = {normalize_axis(axis, shape.rank) for axis in axes} if shape.rank is not None else ()
+    return reductions.reduced_shape(shape, list(gone), keep_dims)
 
 
 def _reduction(name: str, what: str, dtype: Type) -> Callable[[Rule], Rule]:
@@ -143,12 +141,17 @@ def segments_shape(data: Shape, indices: Shape, segment_ids: Shape) -> Shape:
 
 
 def _segments(name: str, method: str, what: str, dtype: Type) -> Callable[[Rule], Rule]:
-    ids = Type(INT32, allowed=INDICES)
+
     return op(
         f"SparseSegment{name}",
         inputs={"data": "T", "indices": "Tidx", "segment_ids": "Tsegmentids"},
         outputs={"output": "T"},
-        attrs={"T": dtype, "Tidx": ids, "Tsegmentids": ids, "sparse_gradient": Bool(False)},
+        attrs={
+            "T": dtype,
+            "Tidx": INDEX_TYPE,
+            "Tsegmentids": INDEX_TYPE,
+            "sparse_gradient": Bool(False),
+        },
         builder=f"sparse.{method}",
         doc=f"For each of the sorted `segment_ids`, the rows of `data` at its `indices`, {what}.",
     )
@@ -163,4 +166,4 @@ def _segments(name: str, method: str, what: str, dtype: Type) -> Callable[[Rule]
     Type(allowed=FLOATS),
 )
 def sparse_segments(c: RuleContext) -> Shape:
-    return segments_shape(*part_shapes(c, "data", "indices", "segment_ids"))
+    return segments_shape(*c.shapes("data", "indices", "segment_ids"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 from graphdsl.ops_defs.attributes import Int, Type
 from graphdsl.ops_defs.context import RuleContext
@@ -12,6 +11,7 @@ from graphdsl.ops_defs.dtypes import (
     INT64,
 )
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.families.arrays.joins import concatenated
 from graphdsl.ops_defs.families.arrays.partial_values import with_dim
 from graphdsl.ops_defs.families.sparse.parts import (
     dense_dims,
@@ -20,12 +20,12 @@ from graphdsl.ops_defs.families.sparse.parts import (
     typed_parts,
 )
 from graphdsl.ops_defs.shapes import (
-    UNKNOWN,
     Dim,
     Shape,
     ShapeError,
     merge_dims,
     normalize_axis,
+    sum_of_dims,
 )
 from graphdsl.ops_defs.types import TensorType
 
@@ -33,18 +33,8 @@ _PARTS: Args = {"indices": INT64, "values": "T", "shape": INT64}
 _RESULT: Args = {"output_indices": INT64, "output_values": "T", "output_shape": INT64}
 
 
-def _total(sizes: Sequence[Dim]) -> Dim:
-    return None if None in sizes else sum(size or 0 for size in sizes)
-
-
 def concatenated_shape(shapes: Sequence[Shape], axis: int) -> Shape:
-    if (rank := next((each.rank for each in shapes if each.rank is not None), None)) is None:
-        return UNKNOWN
-    axis = normalize_axis(axis, rank, "concat_dim")
-    ranked = [each.with_rank(rank, "each sparse tensor") for each in shapes]
-    what = f"the dense shapes, apart from axis {axis},"
-    common = reduce(lambda a, b: a.merge(b, what), [with_dim(x, axis, None) for x in ranked])
-    return dense_dims(with_dim(common, axis, _total([x[axis] for x in ranked])).dims, "the result")
+    return dense_dims(concatenated(shapes, axis).dims, "the result")
 
 
 @op(
@@ -61,10 +51,9 @@ def concatenated_shape(shapes: Sequence[Shape], axis: int) -> Shape:
 def sparse_concat(c: RuleContext) -> list[Shape | TensorType]:
     """Joins sparse tensors along an axis. The result's entries are in row order."""
     parts = zip(*map(c.input_list, ("indices", "values", "shapes")), strict=True)
-    counts, shapes = zip(
-        *[typed_parts(a.shape, b.shape, sizes) for a, b, sizes in parts], strict=True
-    )
-    return sparse_result(_total(counts), concatenated_shape(shapes, c.attrs["concat_dim"]))
+    typed = [typed_parts(a.shape, b.shape, sizes) for a, b, sizes in parts]
+    counts, shapes = zip(*typed, strict=True)
+    return sparse_result(sum_of_dims(counts), concatenated_shape(shapes, c.attrs["concat_dim"]))
 
 
 def sliced_size(dim: Dim, start: Dim, size: Dim) -> Dim:

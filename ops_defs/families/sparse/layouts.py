@@ -8,7 +8,7 @@ from graphdsl.ops_defs.attributes import Bool, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import BOOL, INDICES, INT64
-from graphdsl.ops_defs.families.sparse.parts import count_and_rank, dense_dims, part_shapes
+from graphdsl.ops_defs.families.sparse.parts import count_and_rank, dense_dims
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
 from graphdsl.ops_defs.shapes import UNKNOWN, VECTOR, Dim, Shape, ShapeError, merge_dims
 from graphdsl.ops_defs.traits import Folds
@@ -43,7 +43,7 @@ def sparse_to_dense(c: RuleContext) -> Shape:
 
     With `validate_indices`, they must be in row order and none may repeat.
     """
-    _, rank = entries_and_rank(*part_shapes(c, "sparse_indices", "output_shape", "sparse_values"))
+    _, rank = entries_and_rank(*c.shapes("sparse_indices", "output_shape", "sparse_values"))
     c.expect_scalars("default_value")
     sizes = c.entries("output_shape")
     if sizes is None:
@@ -61,7 +61,7 @@ def sparse_to_dense(c: RuleContext) -> Shape:
 )
 def sparse_reorder(c: RuleContext) -> list[Shape]:
     """The entries of a sparse tensor, sorted into row order."""
-    count, rank = count_and_rank(*part_shapes(c, "input_indices", "input_values", "input_shape"))
+    count, rank = count_and_rank(*c.shapes("input_indices", "input_values", "input_shape"))
     return [Shape((count, rank)), Shape((count,))]
 
 
@@ -121,6 +121,6 @@ def sparse_fill_empty_rows(c: RuleContext) -> list[Shape]:
 
     It also gives which rows those were, and the new place of each old entry.
     """
-    count, rank = fillable(*part_shapes(c, "indices", "values", "dense_shape", "default_value"))
+    count, rank = fillable(*c.shapes("indices", "values", "dense_shape", "default_value"))
     rows = dense_dims((c.entries("dense_shape") or (None,))[:1], "dense_shape")
     return [Shape((None, rank)), VECTOR, rows, Shape((count,))]

@@ -76,10 +76,6 @@ def scattered(values: Tensor, places: Array, default: Tensor, rows: int) -> Tens
     return tensors.combine([values, default], scatter)
 
 
-def part_shapes(c: RuleContext, *names: str) -> list[Shape]:
-    return [c.shape(name) for name in names]
-
-
 def stacked_dims(serialized: Shape) -> Shape:
     """The sizes in front of the three parts."""
     serialized.with_rank_between(1, None, "serialized_sparse")

@@ -11,7 +11,7 @@ from graphdsl.ops_defs.families.sparse.parts import (
     SparseType,
     count_and_rank,
     dense_dims,
-    part_shapes,
+    sparse_result,
     stacked_dims,
 )
 from graphdsl.ops_defs.limits import MAX_FOLDED_SIZE
@@ -62,7 +62,7 @@ def serialize_many_sparse(c: RuleContext) -> TensorType:
 
     The rank must be 2 or more, and the indices in row order.
     """
-    _, rank = count_and_rank(*part_shapes(c, *_PARTS))
+    _, rank = count_and_rank(*c.shapes(*_PARTS))
     check_has_rows(rank)
     rows = dense_dims(c.entries("sparse_shape"), "sparse_shape")[0]
     return _serialized(c, Shape((rows, 3)), rank and rank - 1)
@@ -92,8 +92,7 @@ def deserialize_sparse(c: RuleContext) -> list[Shape | TensorType]:
         )
     if held is None or held.rank is None or outer is None or held.rank > MAX_FOLDED_SIZE:
         return [Shape.of_rank(2), VECTOR, VECTOR]
-    dims = outer + (None,) * held.rank
-    return [Shape((None, len(dims))), VECTOR, TensorType(INT64, Shape((len(dims),)), entries=dims)]
+    return sparse_result(None, Shape(outer) + Shape.of_rank(held.rank))
 
 
 @op(

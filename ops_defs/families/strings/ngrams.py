@@ -8,11 +8,13 @@ from graphdsl.ops_defs import mistakes
 from graphdsl.ops_defs.attributes import Bool, Int, IntList, String, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Repeated, op
-from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64, STRING
+from graphdsl.ops_defs.dtypes import INDICES, INT64, STRING
+from graphdsl.ops_defs.families.arrays.shapes import INDEX_TYPE
+from graphdsl.ops_defs.families.math import segments
 from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE
 from graphdsl.ops_defs.families.strings.constants import evaluated
 from graphdsl.ops_defs.mistakes import Fault
-from graphdsl.ops_defs.shapes import UNKNOWN, VECTOR, Shape, ShapeError
+from graphdsl.ops_defs.shapes import VECTOR, Shape
 from graphdsl.ops_defs.types import TensorType
 
 _MAX_EVALUATED_WIDTH = 16
@@ -80,7 +82,7 @@ def ngrams_string_join(c: RuleContext) -> list[Shape]:
     attrs={
         "separator": String(b""),
         "Tindices": Type(allowed=INDICES),
-        "Tnumsegments": Type(INT32, allowed=INDICES),
+        "Tnumsegments": INDEX_TYPE,
     },
     builder="strings.unsorted_segment_join",
 )
@@ -93,9 +95,4 @@ def unsorted_segment_join(c: RuleContext) -> Shape:
 
 
 def segments_shape(inputs: Shape, ids: Shape, count: int | None) -> Shape:
-    if count is not None and count < 0:
-        raise ShapeError(f"num_segments cannot be negative, but is {count}")
-    if ids.with_rank_between(1, None, "segment_ids").rank is None:
-        return UNKNOWN
-    inputs[: ids.rank].merge(ids, "the first sizes of inputs and the shape of segment_ids")
-    return inputs[ids.rank :].prepend(count)
+    return segments.segments_shape(inputs, ids.with_rank_between(1, None, "segment_ids"), count)

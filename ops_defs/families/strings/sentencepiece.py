@@ -11,8 +11,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Args, op
 from graphdsl.ops_defs.dtypes import BOOL, FLOAT32, INT32, RESOURCE, STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE, row_count
-from graphdsl.ops_defs.families.strings.rows import splits_for
+from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE, row_count, splits_for
 from graphdsl.ops_defs.shapes import SCALAR, VECTOR, Shape
 from graphdsl.ops_defs.traits import Entrywise
 from graphdsl.ops_defs.types import HandleType, TensorType

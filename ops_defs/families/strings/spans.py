@@ -6,17 +6,14 @@ from collections.abc import Iterable
 
 from graphdsl.ops_defs.attributes import Bool, Int, String, Type
 from graphdsl.ops_defs.context import RuleContext
-from graphdsl.ops_defs.declaration import Args, Repeated, op
-from graphdsl.ops_defs.dtypes import INDICES, INT32, INT64, STRING
+from graphdsl.ops_defs.declaration import Repeated, op
+from graphdsl.ops_defs.dtypes import INDICES, INT32, STRING
 from graphdsl.ops_defs.families.math.reductions import reduced_shape
-from graphdsl.ops_defs.families.strings.constants import evaluated
-from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, VECTOR, Shape
+from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Shape
 from graphdsl.ops_defs.traits import Entrywise
-from graphdsl.ops_defs.types import TensorType
 
 _UNIT = String(b"BYTE", allowed=(b"BYTE", b"UTF8_CHAR"))
 _ENCODING = String(b"", allowed=(b"", b"utf-8"))
-_SPARSE_OUTPUTS: Args = {"indices": INT64, "values": STRING, "shape": INT64}
 
 
 @op(
@@ -108,27 +105,3 @@ def joined_shape(shapes: Iterable[Shape]) -> Shape:
 def reduce_join(c: RuleContext) -> Shape:
     """Joins strings along these axes, in the order in which they are listed."""
     return reduced_shape(c.shape("inputs"), c.entries("reduction_indices"), c.attrs["keep_dims"])
-
-
-@op(
-    "StringSplit",
-    inputs={"input": STRING, "delimiter": STRING},
-    outputs=_SPARSE_OUTPUTS,
-    attrs={"skip_empty": Bool(True)},
-    doc="Cuts a vector of strings at every byte of `delimiter`, or with none into single bytes. "
-    "The result is a sparse matrix with a row for each string.",
-)
-@op(
-    "StringSplitV2",
-    inputs={"input": STRING, "sep": STRING},
-    outputs=_SPARSE_OUTPUTS,
-    attrs={"maxsplit": Int(-1)},
-    builder="strings.string_split",
-    doc="Cuts a vector of strings at `sep`, or with none at runs of whitespace, each at most "
-    "`maxsplit` times. The result is a sparse matrix with a row for each string.",
-)
-def string_split(c: RuleContext) -> list[Shape | TensorType]:
-    rows = c.expect_rank("input", 1)[0]
-    c.expect_scalars("sep", "delimiter")
-    entries = None if rows is None else (rows, None)
-    return evaluated(c, [Shape([None, 2]), VECTOR, TensorType(INT64, Shape([2]), entries=entries)])

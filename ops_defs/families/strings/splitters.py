@@ -6,10 +6,9 @@ from graphdsl.ops_defs.attributes import Bool
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import op
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING
-from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE
+from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE, rows_of, splits_for
 from graphdsl.ops_defs.families.strings.constants import evaluated
 from graphdsl.ops_defs.families.strings.patterns import check_pattern
-from graphdsl.ops_defs.families.strings.rows import rows_of, splits_for
 from graphdsl.ops_defs.shapes import VECTOR, Shape
 from graphdsl.ops_defs.types import TensorType
 

@@ -6,7 +6,7 @@ from graphdsl.ops_defs.attributes import Int, Type
 from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Repeated, op
 from graphdsl.ops_defs.dtypes import INDICES, INT32
-from graphdsl.ops_defs.families.strings.rows import checked_rows, splits_for
+from graphdsl.ops_defs.families.ragged.splits import checked_rows, splits_for
 from graphdsl.ops_defs.shapes import VECTOR, Shape, merge_dims
 
 

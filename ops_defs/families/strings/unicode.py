@@ -10,9 +10,8 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import AttrSpecs, op
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
-from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE
+from graphdsl.ops_defs.families.ragged.splits import SPLITS_TYPE, rows_of, splits_for
 from graphdsl.ops_defs.families.strings.constants import evaluated
-from graphdsl.ops_defs.families.strings.rows import rows_of, splits_for
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import VECTOR, Shape
 from graphdsl.ops_defs.traits import Entrywise, Folds

@@ -7,7 +7,7 @@ from graphdsl.ops_defs.context import RuleContext
 from graphdsl.ops_defs.declaration import Effect, op
 from graphdsl.ops_defs.dtypes import INT64, RESOURCE, STRING, UINT8
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.families.strings.rows import splits_for
+from graphdsl.ops_defs.families.ragged.splits import splits_for
 from graphdsl.ops_defs.families.tables.handles import TableType
 from graphdsl.ops_defs.shapes import VECTOR, Shape
 

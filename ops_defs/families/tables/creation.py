@@ -47,6 +47,7 @@ _NAMING = {
 _DTYPES = {"key_dtype": Type(), "value_dtype": Type()}
 _SHAPED = {**_DTYPES, "value_shape": ShapeAttr(SCALAR)}
 _BUCKETS = {**_SHAPED, "initial_num_buckets": Int(131072), "max_load_factor": Float(0.8)}
+_RESERVED_SHAPES = "the shapes of empty_key and deleted_key"
 
 
 def forms_of(name: str) -> tuple[str, str, str]:
@@ -119,9 +120,6 @@ def check_reserved_keys(empty_key: Tensor, deleted_key: Tensor) -> None:
     flat = [key.reshape(-1) for key in (empty_key, deleted_key)]
     if all(flat[0][at].item() == flat[1][at].item() for at in range(empty_key.size)):
         raise InvalidArgumentError("empty_key and deleted_key must differ, but are equal")
-
-
-_RESERVED_SHAPES = "the shapes of empty_key and deleted_key"
 
 
 def _makes_table(

@@ -226,7 +226,7 @@ def test_a_damaged_database_is_data_loss(damage):
     [
         ("lmdb", KINDS["lmdb"][0], "lmdb"),
         (
-            "google.cloud",
+            "google.cloud.bigquery",
             lambda io: io.big_query_reader("p", "d", "t", [], 1, test_end_point="127.0.0.1:0"),
             "google-cloud-bigquery",
         ),

@@ -36,7 +36,7 @@ MISTAKES = [
     ("StridedSlice", [MATRIX, [2], [3], [1]], {"shrink_axis_mask": 1}, "index 2 is out of range"),
     ("StridedSlice", [MATRIX, [0], [1], [0]], {}, r"strides\[0\] cannot be 0"),
     ("StridedSlice", [MATRIX, [0], [1, 1], [1]], {}, "must have one length"),
-    ("ReverseV2", [MATRIX, [1, -1]], {}, "an axis twice"),
+    ("ReverseV2", [MATRIX, [1, -1]], {}, "one axis twice"),
     ("GatherV2", [MATRIX, [0, -1], 0], {}, r"indices\[1\] is -1, outside \[0, 2\)"),
     ("GatherV2", [MATRIX, [[0]], 1], {"batch_dims": 1}, "batch sizes"),
     ("GatherNd", [MATRIX, [[1, 3]]], {}, r"indices\[0, 1\] is 3, outside \[0, 3\)"),

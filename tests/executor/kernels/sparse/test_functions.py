@@ -118,7 +118,7 @@ TALL = [*ONE[:2], np.int64([2, 2])]
     [
         ("SparseCrossV2", [*zip(ONE, TALL, strict=True), (), "+"], {}, "numbers of rows"),
         ("SparseCrossV2", [(), (), (), (["a"],), "+"], {}, "matrix"),
-        ("SparseConcat", [*zip(ONE, TALL, strict=True)], {"concat_dim": 1}, "apart from axis 1"),
+        ("SparseConcat", [*zip(ONE, TALL, strict=True)], {"concat_dim": 1}, "only in axis 1"),
         ("SparseSplit", [np.int64(1), *ONE], {"num_split": 3}, "into 3 parts"),
         ("SparseSlice", [*ONE, np.int64([0]), np.int64([1])], {}, "length of start"),
         ("SparseAdd", [*ONE, *TALL, np.int64(0)], {}, "dense shapes"),

@@ -138,7 +138,7 @@ def test_sentencepiece_gives_what_its_package_does(ops):
 
 def test_sentencepiece_names_its_extra(ops, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
-    with fails("UNIMPLEMENTED", "needs the extra `text`"):
+    with fails("UNIMPLEMENTED", "its extra `text`"):
         run(ops, "SentencepieceVocabSizeOp", add(ops, "SentencepieceOp", model=b"a").output)
 
 

@@ -6,17 +6,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from graphdsl.executor.formats.unigram_models import read_unigram
+from graphdsl.executor.formats.tokenizers.unigram import read_unigram
 from graphdsl.executor.native import proto_fields
 from graphdsl.executor.native.unigram import Unigram
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
 from graphdsl.ops_defs.filesystem.files import display_path, read_file
+from graphdsl.ops_defs.packages import optional_package
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import Array, to_bytes
 
@@ -36,18 +37,11 @@ class Model(Resource):
     noun: ClassVar[str] = "a SentencePiece model"
 
     def __init__(self, serialized: bytes) -> None:
-        try:
-            import sentencepiece
-        except ImportError:
-            raise errors.UnimplementedError(
-                "SentencePiece needs the extra `text`; run `pip install sentencepiece==0.2.1`"
-            ) from None
+        library = optional_package("sentencepiece", "SentencePiece", "sentencepiece==0.2.1", "text")
         if not serialized:
             raise errors.InvalidArgumentError("model must be a model file's bytes, but is empty")
         with explaining("the model is cut or damaged, or is no SentencePiece model"):
-            self.processor: Any = sentencepiece.SentencePieceProcessor(
-                model_proto=serialized, num_threads=1
-            )
+            self.processor = library.SentencePieceProcessor(model_proto=serialized, num_threads=1)
         self.piece_count: int = self.processor.GetPieceSize()
 
     @cached_property
@@ -92,11 +86,11 @@ def read_model(source: bytes | str | os.PathLike[str], add_bos: bool, add_eos: b
             f"{name}: wanted a whole SentencePiece model, found {len(serialized)} bytes that start "
             f"with {errors.quote(serialized, 20)}; pass the .model file, or fetch it again"
         )
-    kind: type[errors.OpError] = errors.DataLossError
+    model = None
     try:
         model = Model(serialized)
-        kind = errors.InvalidArgumentError
         model.marks(add_bos, add_eos)
-    except errors.InternalError as error:  # TensorFlow's status for both
+    except errors.InternalError as error:  # TensorFlow's status for both faults
+        kind = errors.DataLossError if model is None else errors.InvalidArgumentError
         raise kind(f"{name}: {error.message}") from None
     return serialized

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from graphdsl.executor.formats.unigram_models import read_unigram
+from graphdsl.executor.formats.tokenizers.unigram import read_unigram
 from graphdsl.ops_defs.strings import Strings
 from tests.texts import mixed_lines, sentencepiece_model
 
