@@ -65,7 +65,11 @@ def name_of(item: Any) -> str:
 
 
 def check(graph: Graph, fetches: Iterable[Any] | None = None, feeds: Iterable[Any] = ()) -> Report:
-    """A report on the whole graph, or on what the fetches need. It never raises."""
+    """A report on the whole graph, or on what the fetches need. No graph makes it raise."""
+    if not isinstance(graph, Graph):
+        raise errors.InvalidArgumentError(
+            f"check needs a Graph, such as ops.graph or dataset.graph, found {type(graph).__name__}"
+        )
     names = None if fetches is None else _names(fetches)
     inference = Inference(Wiring(graph))
     report = check_nodes(inference, names, _names(feeds))

@@ -11,6 +11,7 @@ from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.graphs import GraphParts, decode_graph, encode_graph
 from graphdsl.ops_defs.codec.models import ModelInfo
 from graphdsl.ops_defs.filesystem.files import written_whole
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.ops_defs.ir import Function, Node, node_name
 
 # The GraphDef version of TensorFlow 2.21, whose behaviour we follow.
@@ -58,7 +59,7 @@ class Graph:
 
     def save(self, path: str | os.PathLike[str], *, as_text: bool | None = None) -> None:
         """Writes the GraphDef, whole or not at all. It is text if the name ends in `.pbtxt`."""
-        name = os.fsencode(path)
+        name = user_path(path)
         is_text = name.lower().endswith(b".pbtxt") if as_text is None else as_text
         data = self.to_text().encode() if is_text else self.to_bytes()
         with written_whole(name) as file:

@@ -12,6 +12,7 @@ from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.models import StoredGraph, read_graphs
 from graphdsl.ops_defs.encodings import LFS_POINTER, explain_other_format, is_lfs_pointer
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.ops_defs.graph import Graph
 
 _MODEL_FILES = (b"saved_model.pb", b"saved_model.pbtxt")
@@ -24,7 +25,7 @@ def load(path: str | os.PathLike[str], *, tags: Iterable[str] | None = None) -> 
     `path` may be a URL. The content tells the kind. Of several MetaGraphs it takes the one with
     exactly these `tags`, by default the one tagged `serve`.
     """
-    file = _graph_file(os.fsencode(path))
+    file = _graph_file(user_path(path))
     size = files.size_of(file) or 0
     with _naming(file):
         schema.check_size(size)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphdsl.ops_defs.errors import InvalidArgumentError, quote
+from graphdsl.ops_defs.filesystem.names import reading_fix
 from graphdsl.ops_defs.tensors import Array
 
 _SAMPLE = np.dtype("<i2")
@@ -34,8 +35,10 @@ def _chunks(file: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """The name and the body of each chunk. Many writers get the file's own size wrong."""
     start = bytes(file[: _FILE_HEADER.size])
     if start[:4] != b"RIFF" or start[8:] != b"WAVE":
-        found = quote(start)
-        raise InvalidArgumentError(f"wanted a WAV file, which starts RIFF....WAVE, found {found}")
+        fix = reading_fix(bytes(file)) or _CONVERT
+        raise InvalidArgumentError(
+            f"wanted a WAV file, which starts RIFF....WAVE, found {quote(start)}; {fix}"
+        )
     at = _FILE_HEADER.size
     while at < len(file):
         if len(file) - at < _CHUNK_HEADER.size:

@@ -38,6 +38,7 @@ T = TypeVar("T", bound=TType)
 T_co = TypeVar("T_co", bound=TType, covariant=True)
 
 FORMATTING_FIX = "build the text with + or ops.strings.join, and numbers with ops.strings.as_string"
+NUMPY_FIX = "use builders such as those of ops.math, or call numpy in Dataset.map_python"
 
 
 class Operation:
@@ -100,7 +101,7 @@ class Operand(_Of[T]):
     """A tensor of a graph. It has a type now, and a value only when a session runs it."""
 
     __slots__ = ("frame", "index", "op", "type")
-    __array_ufunc__ = None  # so that `array + operand` comes here, too
+    __array_priority__ = 100  # so that `array + operand` comes here, too
 
     def __init__(self, op: Operation, index: int, found: TensorType) -> None:
         self.op = op
@@ -149,6 +150,11 @@ class Operand(_Of[T]):
 
     def __index__(self) -> NoReturn:
         self._refuse("is no Python number", "fetch it with a session")
+
+    if not TYPE_CHECKING:  # a type checker would take an operand for an array
+
+        def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+            self._refuse("is no numpy array", NUMPY_FIX)
 
     def __iter__(self) -> Iterator[Operand[T]]:
         if isinstance(self.type.handle, DatasetType):

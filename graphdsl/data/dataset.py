@@ -19,6 +19,7 @@ from graphdsl.data.sampling import sample
 from graphdsl.data.selecting import Count
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs.dtypes import INT64, TInt64, TString
+from graphdsl.ops_defs.filesystem.names import path_input
 from graphdsl.values.specs import TensorSpec
 
 
@@ -98,7 +99,8 @@ class Dataset(Resampling[ElementT]):
         name: str | None = None,
     ) -> Operation:
         """An op that writes the elements, which are scalar strings, to a record file."""
-        return self._add("DatasetToTFRecord", [self.handle, filename, compression_type], name=name)
+        inputs = [self.handle, path_input(filename), compression_type]
+        return self._add("DatasetToTFRecord", inputs, name=name)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes the pipeline, with its tables and its nest, as one file for `load_dataset`.

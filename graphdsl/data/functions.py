@@ -18,6 +18,8 @@ from graphdsl.ops_defs.fingerprints import PYTHON_DRAW
 from graphdsl.ops_defs.types import TensorType
 from graphdsl.values.specs import TensorSpec, as_symbolic
 
+UNPACKING = "a tuple is unpacked, and a dict is one argument"
+
 
 class ElementFunction:
     """A traced callback, which is in the graph's library from now on.
@@ -39,7 +41,7 @@ class ElementFunction:
         """`adapt` checks or converts what the callback returned, inside the function."""
         if not callable(callback):
             raise InvalidArgumentError(f"{purpose} needs a function, found {callback!r:.80}")
-        _check_arity(purpose, callback, argument_specs)
+        check_arity(purpose, callback, argument_specs)
         ops = DenseOps(Scope(scope.graph))
         self.result_spec: Any = None
 
@@ -105,14 +107,20 @@ def step_function(
     return trace_settled(scope, state_spec, trace)
 
 
-def _check_arity(purpose: str, callback: Callable[..., Any], specs: tuple[Any, ...]) -> None:
+def check_arity(
+    purpose: str,
+    callback: Callable[..., Any],
+    specs: tuple[Any, ...],
+    keywords: Sequence[str] = (),
+    fix: str = UNPACKING,
+) -> None:
     if not inspect.isfunction(callback):
         return
     signature = inspect.signature(callback, follow_wrapped=False)
     try:
-        signature.bind(*specs)
+        signature.bind(*specs, **dict.fromkeys(keywords))
     except TypeError:
+        given = " and ".join([f"the arguments {specs}", *(f"the keyword {k}" for k in keywords)])
         raise InvalidArgumentError(
-            f"the function of {purpose} is given the arguments {specs}, but takes {signature}; "
-            "a tuple is unpacked, and a dict is one argument"
+            f"the function of {purpose} is given {given}, but takes {signature}; {fix}"
         ) from None

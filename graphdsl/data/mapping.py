@@ -9,7 +9,13 @@ from graphdsl.building.operands import Operand
 from graphdsl.data import elements, python, sources
 from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.combining import Combining
-from graphdsl.data.functions import ElementFunction, step_function, with_dtypes
+from graphdsl.data.functions import (
+    UNPACKING,
+    ElementFunction,
+    check_arity,
+    step_function,
+    with_dtypes,
+)
 from graphdsl.data.hints import ElementT, Members, NamedMembers, ResultT, Untyped, Verdict
 from graphdsl.data.selecting import AUTOTUNE, Count
 from graphdsl.ops_defs import nest
@@ -122,6 +128,13 @@ class Applying(Combining[ElementT]):
         """
         signature = elements.checked_specs(output_signature, "output_signature")
         callback = python.ElementCallback(map_func, self.element_spec, signature, seed is not None)
+        check_arity(
+            "map_python",
+            map_func,
+            tuple(elements.as_arguments(self.element_spec)),
+            [] if seed is None else ["rng"],
+            f"{UNPACKING}; the keyword rng comes with a seed",
+        )
         threads = python.thread_count(num_parallel_calls)
         source: Any = self
         if seed is not None:

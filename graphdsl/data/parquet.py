@@ -40,8 +40,13 @@ def _layout_of(path: bytes) -> _Layout:
 
 
 def plan_parquet(
-    paths: Sequence[bytes], select: Sequence[str] | None, defaults: Mapping[str, Any]
+    paths: Sequence[bytes], select: Sequence[str] | None, defaults: Mapping[str, Any] | None
 ) -> ParquetPlan:
+    defaults = {} if defaults is None else defaults
+    if not isinstance(defaults, Mapping):
+        raise errors.InvalidArgumentError(
+            f"defaults must be a dict from column names to values, but is {defaults!r:.80}"
+        )
     layouts = for_each_file(_layout_of, paths, paths)
     leaves = known = _all_leaves(layouts)
     if select is not None:

@@ -11,11 +11,11 @@ from graphdsl.building.hints import Text
 from graphdsl.data import shard_names
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem import files, patterns
+from graphdsl.ops_defs.filesystem.names import ONE_PATH
 
 OnePath: TypeAlias = Text | os.PathLike[str]
 Paths: TypeAlias = OnePath | Iterable[OnePath]
 
-_ONE_PATH = (str, bytes, os.PathLike)
 # What marks a name as no data. A leading `_` alone does not: `_old.csv` may well hold rows.
 _SIDE_FILE = re.compile(
     rb"""
@@ -36,10 +36,10 @@ def expand(paths: Paths, *, with_folders: bool = False) -> list[bytes]:
     Args:
         with_folders: a folder stands for itself, and not for its files.
     """
-    listed = [paths] if isinstance(paths, _ONE_PATH) or not isinstance(paths, Iterable) else paths
+    listed = [paths] if isinstance(paths, ONE_PATH) or not isinstance(paths, Iterable) else paths
     given = list(listed)
     for path in given:
-        if not isinstance(path, _ONE_PATH):
+        if not isinstance(path, ONE_PATH):
             raise errors.InvalidArgumentError(
                 f"wanted a path, a pattern or a list of them, found {path!r:.80}"
             )

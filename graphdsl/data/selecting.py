@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
+from graphdsl.building.seeds import seed_pair
 from graphdsl.data.base import DatasetBase, all_or_nothing, whole_number
 from graphdsl.data.indexable import expect_index
 from graphdsl.data.sharding.shares import expect_no_share, share_of
@@ -16,18 +17,11 @@ from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.dtypes import TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.subsets import check_shard
+from graphdsl.ops_defs.filesystem.names import path_input
 
 Count: TypeAlias = int | Operand[TInt64]
 
 AUTOTUNE = -1
-# What TensorFlow pairs with an op's own seed while no global one is set, and its bound on both.
-_DEFAULT_GRAPH_SEED = 87654321
-_SEED_MODULUS = 2**31 - 1
-
-
-def seed_pair(seed: Count | None) -> tuple[Count, Count]:
-    """The two seeds that tf.data makes of one. Two zeros ask for an unpredictable order."""
-    return (0, 0) if seed is None else (_DEFAULT_GRAPH_SEED, seed % _SEED_MODULUS)
 
 
 class Selecting(DatasetBase):
@@ -128,7 +122,7 @@ class Selecting(DatasetBase):
     ) -> Self:
         """Keeps the elements of the first whole epoch, in memory or in a file, for later ones."""
         memory = self._add("DummyMemoryCache", []).output
-        return self._then("CacheDatasetV2", filename, memory, name=name)
+        return self._then("CacheDatasetV2", path_input(filename), memory, name=name)
 
     @all_or_nothing
     def prefetch(self, buffer_size: Count = AUTOTUNE, name: str | None = None) -> Self:

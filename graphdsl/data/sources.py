@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from graphdsl.building.seeds import seed_pair
 from graphdsl.data import elements
-from graphdsl.data.selecting import Count, Selecting, seed_pair
+from graphdsl.data.selecting import Count, Selecting
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, DType

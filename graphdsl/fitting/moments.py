@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any, overload
 
 import attrs
@@ -74,6 +75,8 @@ def fit_moments(dataset: Dataset, axis: int | None = -1) -> Any:
             one mean in all, and so does the default for scalars, their batches and ragged rows.
     """
     components(dataset)
+    if not isinstance(axis, Integral | None):
+        raise InvalidArgumentError(f"axis must be one int or None, but is {axis!r:.80}")
     with dataset.scope.builder.transaction():
         specs, is_batched = dataset.element_spec, _is_batched(dataset)
         totals = elements.map_named(lambda spec: _Totals(_kept(spec, axis, is_batched)), specs)

@@ -18,6 +18,7 @@ from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType, TInt64, TString
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.datasets.shares import REPEATABLE, TAKES_SHARE
+from graphdsl.ops_defs.filesystem.names import path_input
 from graphdsl.values.specs import TensorSpec, as_symbolic
 
 
@@ -61,6 +62,10 @@ class DataOps(FileSources):
 
         An Arrow table or a data frame stands for a dict of its columns, as in `from_parquet`.
         """
+        if isinstance(tensors, list) and tensors and isinstance(tensors[0], dict):
+            raise InvalidArgumentError(
+                "wanted a dict of columns, found a list of dicts; from_list takes one for each row"
+            )
         return sources.slices(Dataset, self._ops, with_tables_as_dicts(tensors))
 
     @all_or_nothing
@@ -141,7 +146,8 @@ class DataOps(FileSources):
         is_dict = isinstance(output_types, dict)
         dtypes = list(output_types.values()) if is_dict else nest.flatten(output_types)
         spec = tuple(map(TensorSpec, dtypes))
-        added = self._add("SqlDataset", ["sqlite", database, query], elements.element_attrs(spec))
+        inputs = ["sqlite", path_input(database), query]
+        added = self._add("SqlDataset", inputs, elements.element_attrs(spec))
         if not is_dict:
             return Dataset(
                 added.output, elements.checked_specs(nest.pack(output_types, spec), "output_types")

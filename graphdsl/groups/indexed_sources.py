@@ -64,14 +64,14 @@ class IndexedSources(DataBuilders, Group):
             return Dataset(added.output, plan.spec)
 
         if not isinstance(files, (Operand, Dataset)):
-            plan = plan_parquet(paths := expand(files), select, defaults or {})
+            plan = plan_parquet(paths := expand(files), select, defaults)
             return read(paths, **plan.ranges)
         if like is None:
             raise InvalidArgumentError(
                 "the files are named only when the graph runs, so their columns are not known; "
                 "pass one such file as like="
             )
-        plan = plan_parquet(expand(like), select, defaults or {})
+        plan = plan_parquet(expand(like), select, defaults)
         return read_each(files, read)
 
     @all_or_nothing

@@ -24,6 +24,7 @@ from graphdsl.ops_defs.families.tables.creation import (
     missing_in_tensorflow,
 )
 from graphdsl.ops_defs.families.tables.handles import TableSpec, TableType
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.ops_defs.shapes import SCALAR
 from graphdsl.ops_defs.tensors import dtype_of, from_python, to_bytes
 from graphdsl.resources.episodes import EpisodeTable
@@ -74,7 +75,7 @@ class LookupOps(LookupBuilders, Group):
                 raise InvalidArgumentError(
                     f"oov_buckets must be 0 or more, not {oov_buckets!r:.80}"
                 )
-            filename = to_bytes(path)
+            filename = user_path(path, "a file's path (static_table takes a list of words)")
             options = VocabularyOptions(encoding, strip, blank_lines, column, id_column, delimiter)
             found = check_vocabulary(filename, options)
             default = _unknown_id(found, unknown, oov_buckets)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from graphdsl.building.hints import IntLike, Text, TextLike
 from graphdsl.building.operands import Operand, Operation
+from graphdsl.building.seeds import seed_attrs
 from graphdsl.generated.groups import IoBuilders
 from graphdsl.generated.readers import ReaderReadOutputs, ReaderReadUpToOutputs
 from graphdsl.groups.base import Group
@@ -16,7 +17,6 @@ from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.resources.queues import Queue
 from graphdsl.resources.readers import Reader
-from graphdsl.tensor_ops.random import seed_attrs
 from graphdsl.values.specs import TensorSpec
 
 # The LMDB and BigQuery readers only have the older, string kind of handle.

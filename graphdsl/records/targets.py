@@ -12,14 +12,13 @@ from graphdsl.data.paths import OnePath
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.families.datasets.files import check_compression
 from graphdsl.ops_defs.filesystem import files
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.ops_defs.limits import MAX_LIST_LENGTH
 from graphdsl.ops_defs.tensors import to_bytes
 
 
 def target_path(path: OnePath) -> bytes:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        raise errors.InvalidArgumentError(f"wanted the path to write first, found {path!r:.80}")
-    target = os.path.expanduser(os.fsencode(path))
+    target = user_path(path, "the path to write first")
     if not os.path.basename(target):
         raise errors.InvalidArgumentError(
             f"{errors.quote(target)} names no file; add a name, as in 'out/train.tfrecord'"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import numbers
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.seeds import seed_attrs
 from graphdsl.generated.random_candidates import (
     LogUniformCandidatesOutputs,
     UniformCandidatesOutputs,
@@ -18,18 +18,6 @@ from graphdsl.tensor_ops.stateless import Amount, Sizes, StatelessOps
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT
-
-_DEFAULT_GRAPH_SEED = 87654321
-_SEED_MODULUS = 2**31 - 1
-
-
-def seed_attrs(seed: int | None) -> dict[str, Any]:
-    """The attrs that TensorFlow gives an op for its `seed`, in a graph that has no global seed."""
-    if seed is None:
-        return {"seed": 0, "seed2": 0}
-    if not isinstance(seed, numbers.Integral):
-        raise InvalidArgumentError(f"seed must be an int or None, but is {seed!r:.80}")
-    return {"seed": _DEFAULT_GRAPH_SEED, "seed2": int(seed) % _SEED_MODULUS}
 
 
 class RandomOps(StatelessOps):

@@ -48,3 +48,8 @@ def test_a_misfit_that_no_count_can_mend_stays_an_error(ops):
     requeued_batch(ops, wrong=False)
     ops.graph.nodes[-2].set_attr("shapes", (Shape([2, 5]),))
     assert [each.code for each in gd.check(ops.graph).diagnostics] == ["GD702"]
+
+
+def test_only_a_graph_is_checked(ops):
+    with fails("INVALID_ARGUMENT", r"dataset\.graph, found Dataset"):
+        gd.check(ops.data.range(3))

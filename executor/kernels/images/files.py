@@ -20,6 +20,7 @@ from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factor
 from graphdsl.ops_defs.dtypes import UINT8, UINT16, DType
 from graphdsl.ops_defs.errors import InternalError
 from graphdsl.ops_defs.families.images.files import check_jpeg, check_vector, png_files_shape
+from graphdsl.ops_defs.filesystem.names import reading_fix
 from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Strings
@@ -90,9 +91,8 @@ class _Decode:
             if kind:
                 raise ImageError(f"{wanted}, found a {kind}; decode_image takes any kind")
             found = f"data that starts with {data[:16]!r}" if data else "no data"
-            raise ImageError(
-                f"{wanted}, found {found}; convert it, or skip it with ignore_errors()"
-            )
+            fix = reading_fix(data) or "convert it, or skip it with ignore_errors()"
+            raise ImageError(f"{wanted}, found {found}; {fix}")
         if kind == "JPEG":
             box = None if window is None else window.tolist()
             return jpeg.decode(data, channels, self._options, box)

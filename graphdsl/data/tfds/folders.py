@@ -18,7 +18,7 @@ from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.encodings import LFS_POINTER, is_lfs_pointer
 from graphdsl.ops_defs.families.datasets.indexed_files import TFDS_FORMATS
 from graphdsl.ops_defs.filesystem import files, patterns
-from graphdsl.ops_defs.filesystem.names import has_query
+from graphdsl.ops_defs.filesystem.names import has_query, user_path
 
 _INFO, _FEATURES = b"dataset_info.json", b"features.json"
 _TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
@@ -52,9 +52,7 @@ class TfdsInfo:
     """
 
     def __init__(self, folder: OnePath) -> None:
-        if not isinstance(folder, (str, bytes, os.PathLike)):
-            raise errors.InvalidArgumentError(f"wanted a folder's path, found {folder!r:.80}")
-        self._folder = os.path.expanduser(os.fsencode(folder))
+        self._folder = user_path(folder, "a folder's path")
         if not files.exists(files.join(self._folder, _INFO)):
             raise self._no_dataset()
         with self._parsed(_INFO) as stored:

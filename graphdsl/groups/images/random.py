@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.seeds import seed_attrs
 from graphdsl.generated.images_boxes import DrawCropOutputs
 from graphdsl.groups.images.base import Amount, Image, Size, Tensor, composed
 from graphdsl.groups.images.colors import Colors
 from graphdsl.ops_defs.dtypes import FLOAT32, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape
-from graphdsl.tensor_ops.random import seed_attrs
 from graphdsl.tensor_ops.stateless import Seed
 
 # Takes a shape, the bounds and a dtype.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self
 
 import attrs
 
-from graphdsl.building.operands import Operand, OperandUseError, T
+from graphdsl.building.operands import NUMPY_FIX, Operand, OperandUseError, T
 from graphdsl.dense_ops.ops import DenseOps, ops_of
 from graphdsl.ops_defs.dtypes import INDICES, INT64, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -50,7 +50,7 @@ class RaggedOperand(CompositeOperand, Generic[T]):
 
     __slots__ = ("row_splits", "shape", "values")
     _as_dense = RaggedValue._as_dense
-    __array_ufunc__ = None  # so that `array + ragged` comes here, too
+    __array_priority__ = 100  # so that `array + ragged` comes here, too
 
     def __init__(
         self,
@@ -207,6 +207,11 @@ class RaggedOperand(CompositeOperand, Generic[T]):
 
     def __bool__(self) -> NoReturn:
         raise OperandUseError(f"{self!r} is no bool; use & | ~ for and, or, not")
+
+    if not TYPE_CHECKING:  # a type checker would take an operand for an array
+
+        def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+            raise OperandUseError(f"{self!r} is no numpy array until the graph runs; {NUMPY_FIX}")
 
     def __iter__(self) -> NoReturn:
         raise OperandUseError(f"{self!r} has no rows until the graph runs; fetch it, or index it")

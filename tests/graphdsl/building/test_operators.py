@@ -77,3 +77,18 @@ def test_iterating_over_a_dataset_handle_names_the_wrapper(ops):
     with fails("INVALID_ARGUMENT", r"gd\.Dataset\(operand\)"):
         list(handle)
     assert list(gd.Dataset(handle)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("function", [np.log, np.mean, np.asarray, lambda x: np.stack([x, x])])
+def test_numpy_on_an_operand_is_refused_on_its_line(ops, function):
+    for operand in ops.constant([1.0]), ops.ragged.constant([[1.0], []]):
+        with fails("INVALID_ARGUMENT", "is no numpy array.*map_python") as caught:
+            ops.data.range(1).map(lambda _, x=operand: function(x))
+        assert "test_operators.py" in caught.value.source
+
+
+@pytest.mark.parametrize("left", [np.float32(3), np.float32([[3], [3]])])
+def test_numpy_leaves_its_operators_to_a_ragged_operand(ops, left):
+    rows = ops.ragged.constant([[1.0, 4.0], []])
+    assert evaluate(left - rows).to_list() == [[2, -1], []]
+    assert evaluate(left < rows).to_list() == [[False, True], []]

@@ -257,3 +257,15 @@ def test_a_predicate_on_a_batch_is_refused(ops, method):
 def test_no_advice_drops_the_fractions_of_a_float(ops, build, advice):
     with pytest.raises(gd.errors.InvalidArgumentError, match=advice):
         build(ops.data.range(9))
+
+
+def test_a_seed_is_an_int_or_an_operand(ops):
+    numbers = ops.data.range(20)
+    assert list(numbers.shuffle(20, ops.constant(7, gd.int64))) == list(numbers.shuffle(20, 7))
+    with fails("INVALID_ARGUMENT", "seed must be an int or None, but is '7'"):
+        numbers.shuffle(20, seed="7")
+
+
+def test_slices_of_a_list_of_dicts_point_to_from_list(ops):
+    with fails("INVALID_ARGUMENT", "a list of dicts; from_list"):
+        ops.data.from_tensor_slices([{"a": 1}, {"a": 2}])

@@ -1,13 +1,15 @@
 """Folders, patterns and sets of shards, on disk and by URL."""
 
+import contextlib
 import os
+import sqlite3
 
 import pytest
 
 import graphdsl as gd
 from graphdsl.data.paths import expand
 from graphdsl.ops_defs.filesystem.files import written_whole
-from tests.support import fails
+from tests.support import evaluate, fails
 
 SIDE_FILES = [
     *("_SUCCESS", "._SUCCESS.crc", ".0a.partial/a", "_temporary/0/a", "_committed_12", "a~"),
@@ -99,3 +101,30 @@ def test_only_empty_files_are_no_data(find):
 def test_a_written_set_is_read_by_its_count(ops, tmp_path):
     gd.write_records(tmp_path / "a.rec.gz", [b"x", b"y"], shards=2)
     assert list(ops.data.from_tfrecords(tmp_path / "a@2.rec.gz")) == [b"x", b"y"]
+
+
+def test_a_tilde_is_the_home_folder_for_readers_and_writers(ops, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "words.txt").write_text("a\nb\n")
+    with contextlib.closing(sqlite3.connect(home / "words.db")) as database:
+        database.executescript("CREATE TABLE words AS SELECT 'b'")
+    monkeypatch.chdir(tmp_path)
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(home))
+
+    words = ops.data.from_sql("~/words.db", "SELECT * FROM words", gd.string)
+    words.map(ops.lookup.vocabulary("~/words.txt").lookup).cache("~/ids").export("~/ids.pb")
+    assert list(gd.load_dataset("~/ids.pb")) == [1]
+    evaluate(words.to_tfrecord("~/words.tfrecord"))
+    assert list(ops.data.from_tfrecords("~/words.tfrecord")) == [b"b"]
+    assert (home / "ids.graphdsl-cache").exists()
+    assert not (tmp_path / "~").exists()
+
+
+def test_what_is_no_path_is_refused(ops):
+    for call in gd.load, gd.load_dataset, gd.load_model, ops.graph.save, ops.data.range(1).export:
+        with fails("INVALID_ARGUMENT", "wanted a path, found None"):
+            call(None)
+    with fails("INVALID_ARGUMENT", "static_table takes a list"):
+        ops.lookup.vocabulary(["a", "b"])

@@ -111,3 +111,15 @@ def test_a_saved_graph_holds_no_code(ops):
     assert not gd.check(ops.graph).diagnostics
     with fails("UNIMPLEMENTED", "python_abs"):
         list(gd.iterate(saved, dataset.handle.name))
+
+
+@pytest.mark.parametrize(
+    ("function", "seed", "match"),
+    [
+        (lambda n: n, 1, r"and the keyword rng, but takes \(n\)"),
+        (lambda n, rng: n, None, r"but takes \(n, rng\).*rng comes with a seed"),
+    ],
+)
+def test_a_function_that_cannot_take_its_arguments_is_refused_at_once(ops, function, seed, match):
+    with fails("INVALID_ARGUMENT", match):
+        ops.data.range(3).map_python(function, gd.TensorSpec(gd.int64), seed=seed)

@@ -75,3 +75,8 @@ def test_keras_agrees(ops):
 def test_mistakes(ops, dataset, message):
     with fails("INVALID_ARGUMENT", message):
         gd.fit_moments(dataset(ops.data))
+
+
+def test_several_axes_are_refused(ops):
+    with fails("INVALID_ARGUMENT", "axis must be one int or None"):
+        gd.fit_moments(ops.data.from_tensors([[1.0]]), axis=(0, 1))

@@ -300,3 +300,10 @@ def test_a_data_frame_is_a_dict_of_its_columns(ops):
         ops.data.from_tensor_slices(pd.DataFrame({"word": ["a", None]}))
     with fails("INVALID_ARGUMENT", "one type"):
         ops.data.from_tensor_slices(pd.DataFrame({"word": ["a", 1]}))
+
+
+@pytest.mark.parametrize("default", [0, -1])
+def test_one_default_for_all_columns_is_refused(ops, tmp_path, default):
+    pytest.importorskip("pyarrow.parquet").write_table(pa.table({"a": [1]}), tmp_path / "a")
+    with fails("INVALID_ARGUMENT", "defaults must be a dict"):
+        ops.data.from_parquet(tmp_path / "a", defaults=default)

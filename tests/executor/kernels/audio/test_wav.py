@@ -49,7 +49,8 @@ def test_other_chunks_are_passed_over(chunk, at):
 @pytest.mark.parametrize(
     ("file", "match"),
     [
-        (b"OggS" + FILE[4:], "wanted a WAV file"),
+        (b"OggS" + FILE[4:], "wanted a WAV file.*convert it"),
+        (b"sounds/yes.wav", "call ops.io.read_file"),
         (written(width=1), "8-bit samples.*convert it"),
         (FILE[:40] + b"\xff\xff\xff\xff" + FILE[44:], "claims 4294967295 bytes, but 12 follow"),
         (FILE[:40] + b"\x0a\0\0\0" + FILE[44:-2], "inside a frame"),

@@ -310,3 +310,11 @@ def test_encoded_files_equal_tensorflows():
     ):
         for compression in (-1, 1, 9):
             assert_as_tensorflow("EncodePng", image, compression=compression)
+
+
+@pytest.mark.parametrize(
+    ("data", "fix"), [("pets/my cat.JPEG", "call ops.io.read_file"), ("<html>", "convert it")]
+)
+def test_a_name_in_place_of_a_file_is_told_from_a_foreign_file(ops, data, fix):
+    with fails("INVALID_ARGUMENT", fix):
+        evaluate(ops.image.decode_image(data))
