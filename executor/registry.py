@@ -47,7 +47,6 @@ class Implementation(NamedTuple):
 
 _KERNELS: dict[str, Implementation] = {}
 _BLOCK_RULES: dict[str, Kernel] = {}
-_SHORTCUTS: dict[str, Kernel] = {}
 
 
 def _register(
@@ -95,20 +94,6 @@ def block_rule(*names: str) -> Callable[[CallableT], CallableT]:
     return register
 
 
-def shortcut(*names: str) -> Callable[[CallableT], CallableT]:
-    """Marks a quicker kernel for one element, for ops whose checks cost more than their work.
-
-    It is called once for a step, with the kernel, each input if that is constant or else None, and
-    keywords. It returns a kernel for the same inputs with the same results and errors, or None.
-    """
-
-    def register(function: CallableT) -> CallableT:
-        _SHORTCUTS.update(dict.fromkeys(names, function))
-        return function
-
-    return register
-
-
 @cache
 def _import_family(family: str) -> None:
     """Kernels are imported when a graph first needs them, which keeps a cold start short."""
@@ -131,11 +116,6 @@ def block_rule_of(declared: OpDef) -> Kernel | None:
     if entrywise := declared.trait(Entrywise):
         return by_entry(list(declared.inputs).index(entrywise.input) if entrywise.input else 0)
     return broadcasting if declared.trait(Broadcasts) else None
-
-
-def shortcut_of(declared: OpDef) -> Kernel | None:
-    _import_family(declared.family)
-    return _SHORTCUTS.get(declared.name)
 
 
 def _bound_kernel(declared: OpDef, attrs: Mapping[str, Any]) -> Kernel:

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphdsl.checker.report import name_of
 from graphdsl.executor.initializers import found_initializers, init_scope_ops
-from graphdsl.executor.plan.codegen import Compiled, compile_converted
+from graphdsl.executor.plan.compiling import Compiled
 from graphdsl.executor.plan.runtime import Plan, Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.queues.waiting import Turns
@@ -168,7 +168,7 @@ class _Step:
             for name, found in zip(feeds, self._plan.feed_types, strict=True)
         ]
         self._feed_count = len(feeds)
-        self._run = compile_converted(run, converters) if feeds else run
+        self._run = partial(_converted, run, converters) if feeds else run
 
     def __call__(self, *values: Any) -> list[Any]:
         session = self._session
@@ -195,6 +195,12 @@ class _Step:
                 f"wanted one value for each of {self._feed_count} feeds, found {len(values)}"
             )
         return run_step(lifetime, self._run, values)
+
+
+def _converted(
+    run: Compiled, converters: Sequence[Callable[[Any], Tensor]], *values: Any
+) -> tuple[Tensor, ...]:
+    return run(*map(operator.call, converters, values))
 
 
 def _hand_over(tensor: Tensor) -> Any:

@@ -23,6 +23,7 @@ class Tuning:
         folding: whether ops on constants run once, when a graph is planned.
         simplify: whether functions are inlined, and work that they repeat is done once.
         fuse: whether chains of entrywise ops run as one loop.
+        native_ops: whether ops on small tensors, and the loops around them, run without Python.
         inner_blocks: whether the small datasets of a `flat_map` are made together, as columns.
         hold_repeats: whether a short pass that is repeated is read once for each block.
         threads: whether stages may work ahead on other threads.
@@ -37,6 +38,7 @@ class Tuning:
     folding: bool = True
     simplify: bool = True
     fuse: bool = True
+    native_ops: bool = True
     inner_blocks: bool = True
     hold_repeats: bool = True
     threads: bool = True

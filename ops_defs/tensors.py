@@ -84,11 +84,6 @@ def scalar(tensor: Tensor, what: str) -> Any:
     return tensor.item()
 
 
-def is_boxed_scalar(tensor: Tensor) -> bool:
-    """Whether it is a number in an array of no axes, which `[()]` takes out."""
-    return type(tensor) is np.ndarray and not tensor.ndim and tensor.dtype.kind != "O"
-
-
 def _bare(array: Tensor) -> Tensor:
     if isinstance(array, np.ndarray) and not array.ndim and array.dtype.kind == "O":
         return array.item()

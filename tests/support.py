@@ -31,6 +31,7 @@ SWITCHES = (
     "folding",
     "simplify",
     "fuse",
+    "native_ops",
     "inner_blocks",
     "hold_repeats",
     "threads",

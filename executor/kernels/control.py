@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -11,18 +10,18 @@ from graphdsl.executor.blocks.columns import Column, Dense, Loose
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.block_runs import Parts, gather, narrowed, rows_of
-from graphdsl.executor.plan.codegen import compile_loop
 from graphdsl.executor.plan.functions import Routine
-from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
-from graphdsl.executor.scheduling.deadlines import check_deadline, deadline_checker
+from graphdsl.executor.registry import Kernel, block_rule, kernel
+from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.devices import parse_device
 from graphdsl.ops_defs.families.control import branch_for, is_true
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.strings import Offsets, Strings
-from graphdsl.ops_defs.tensors import Array, Tensor, is_boxed_scalar, scalar
+from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 _FEWEST_IN_LOOP = 16  # fewer elements are quicker one by one
+_FEWEST_IN_NATIVE_LOOP = 256  # the same, where a round of one element needs no Python
 
 
 @kernel("PartitionedCall", "StatefulPartitionedCall")
@@ -53,16 +52,9 @@ def case(
     return branches[branch_for(scalar(index, "branch_index"), len(branches))].run(*input)
 
 
-@kernel_factory("While", "StatelessWhile")
-def while_(*, cond: Routine, body: Routine) -> Kernel:
-    # A function that calls itself has no program yet.
-    loop = cache(lambda: compile_loop(cond.program, body.program, is_true))
-
-    def run(state: Sequence[Tensor]) -> Sequence[Tensor]:
-        state = [x[()] if is_boxed_scalar(x) else x for x in state]  # quicker to count with
-        return loop()(deadline_checker(), *state)
-
-    return run
+@kernel("While", "StatelessWhile")
+def while_(input: Sequence[Tensor], *, cond: Routine, body: Routine) -> Sequence[Tensor]:
+    return body.run.loop(cond.run, input)
 
 
 @block_rule("PartitionedCall", "StatefulPartitionedCall")
@@ -124,8 +116,10 @@ def _while_on_block(
     count, parts = count_of(state), Parts()
     if count < _FEWEST_IN_LOOP or cond.draws or body.draws:  # each element draws all its rounds
         return None
-    rows = np.arange(count)
-    while len(rows) >= _FEWEST_IN_LOOP and not any(map(_is_irregular, state)):
+    rows, fewest = np.arange(count), _FEWEST_IN_LOOP
+    if cond.is_all_native and body.is_all_native:
+        fewest = count + 1 if body.returns_variants else _FEWEST_IN_NATIVE_LOOP
+    while len(rows) >= fewest and not any(map(_is_irregular, state)):
         check_deadline()
         left, verdicts = parts.run(cond.run_on_block, rows, state)
         if left is not None:

@@ -1,4 +1,6 @@
 /* Moves entries of any dtype, with a loop for each common size. */
+#pragma once
+
 #include "vector_loops.h"
 
 PART void copy_sized(char *target, ptrdiff_t target_step, const char *source, ptrdiff_t source_step,
@@ -17,6 +19,41 @@ LOOP void copy_line(char *target, ptrdiff_t target_step, const char *source, ptr
     SIZED(1); SIZED(2); SIZED(3); SIZED(4); SIZED(6); SIZED(8); SIZED(12); SIZED(16);
     default: copy_sized(target, target_step, source, source_step, count, size);
     }
+}
+
+typedef struct { ptrdiff_t count, target_step, source_step; } Axis;
+
+static void copy_axes(char *target, const char *source, const Axis *axes, int rank, ptrdiff_t size) {
+    enum { SHORT = 4, RUN = 2048 }; /* a short axis goes over a run again while that is in the cache */
+    Axis axis = axes[0];
+    if (rank == 1) {
+        copy_line(target, axis.target_step, source, axis.source_step, axis.count, size);
+    } else if (rank == 2 && axes[1].count <= SHORT) {
+        for (ptrdiff_t at = 0; at < axis.count; at += RUN)
+            for (ptrdiff_t i = 0; i < axes[1].count; i++)
+                copy_line(target + at * axis.target_step + i * axes[1].target_step, axis.target_step,
+                          source + at * axis.source_step + i * axes[1].source_step, axis.source_step,
+                          axis.count - at < RUN ? axis.count - at : RUN, size);
+    } else {
+        for (ptrdiff_t i = 0; i < axis.count; i++)
+            copy_axes(target + i * axis.target_step, source + i * axis.source_step, axes + 1, rank - 1, size);
+    }
+}
+
+/* Copies along `axes[1]` to `axes[rank]`, which it joins into as few as reach the same entries. */
+static void copy_strided(char *target, const char *source, Axis *axes, int rank, ptrdiff_t size) {
+    int last = 0;
+    axes[0] = (Axis){1, 0, 0};
+    for (int i = 1; i <= rank; i++) {
+        Axis axis = axes[i];
+        if (axis.count == 1) continue;
+        if (last && axes[last].target_step == axis.count * axis.target_step &&
+            axes[last].source_step == axis.count * axis.source_step)
+            axis.count *= axes[last--].count;
+        axes[++last] = axis;
+    }
+    if (axes[last].target_step == size && axes[last].source_step == size) size *= axes[last--].count;
+    copy_axes(target, source, axes + (last > 0), last + !last, size);
 }
 
 /* Masks take the place of a branch, which pixels would make hard to predict. */

@@ -8,61 +8,13 @@ from libc.stdint cimport uint8_t
 from ops_defs.machine cimport Released, regain_gil, release_gil_for
 
 cdef extern from "strided.h" nogil:
-    void copy_line(char*, Py_ssize_t, const char*, Py_ssize_t, Py_ssize_t count, size_t size)
+    ctypedef struct Axis:
+        Py_ssize_t count, target_step, source_step
+    void copy_strided(char* target, const char* source, Axis* axes, int rank, Py_ssize_t size)
     void choose_line(char*, const uint8_t*, const char*, bint, const char*, bint, Py_ssize_t, size_t)
 
 cdef enum:
     MAX_RANK = 64
-    SHORT = 4  # entries of an axis that is better made an outer loop
-    RUN = 2048  # entries that stay in the cache while a short axis goes over them again
-
-
-cdef struct Axis:
-    Py_ssize_t count, target_step, source_step
-
-
-cdef void copy_axes(
-    char* target, const char* source, const Axis* axes, int rank, Py_ssize_t size
-) noexcept nogil:
-    cdef Py_ssize_t i, run
-    cdef Axis axis = axes[0]
-    if rank == 1:
-        copy_line(target, axis.target_step, source, axis.source_step, axis.count, size)
-    elif rank == 2 and axes[1].count <= SHORT:
-        while axis.count > 0:
-            run = min(axis.count, RUN)
-            for i in range(axes[1].count):
-                copy_line(
-                    target + i * axes[1].target_step, axis.target_step,
-                    source + i * axes[1].source_step, axis.source_step, run, size,
-                )
-            target, source = target + run * axis.target_step, source + run * axis.source_step
-            axis.count -= run
-    else:
-        for i in range(axis.count):
-            copy_axes(
-                target + i * axis.target_step, source + i * axis.source_step, axes + 1, rank - 1, size
-            )
-
-
-cdef int joined_axes(Axis* axes, const Py_buffer* target, const Py_buffer* source) noexcept:
-    """Writes as few axes as reach the same entries, and gives their number."""
-    cdef int rank = 0, i
-    cdef Axis axis
-    for i in range(target.ndim):
-        axis = Axis(target.shape[i], target.strides[i], source.strides[i])
-        if axis.count == 1:
-            continue
-        if (
-            rank
-            and axes[rank - 1].target_step == axis.count * axis.target_step
-            and axes[rank - 1].source_step == axis.count * axis.source_step
-        ):
-            rank -= 1
-            axis.count *= axes[rank].count
-        axes[rank] = axis
-        rank += 1
-    return rank
 
 
 cdef as_bits(array):
@@ -78,18 +30,15 @@ def copy_rows(source, target):
     cdef Py_buffer reading, writing
     cdef Axis axes[MAX_RANK + 1]
     cdef Py_ssize_t size = source.itemsize
-    cdef int rank
+    cdef int i
     cdef Released thread
     PyObject_GetBuffer(as_bits(source), &reading, PyBUF_STRIDES)
     try:
         PyObject_GetBuffer(as_bits(target), &writing, PyBUF_STRIDES | PyBUF_WRITABLE)
-        axes[0] = Axis(1, 0, 0)
-        rank = joined_axes(axes + 1, &writing, &reading)
-        if axes[rank].target_step == axes[rank].source_step == size:
-            size *= axes[rank].count  # such a run moves as one entry
-            rank -= 1
+        for i in range(writing.ndim):
+            axes[i + 1] = Axis(writing.shape[i], writing.strides[i], reading.strides[i])
         thread = release_gil_for(writing.len)
-        copy_axes(<char*>writing.buf, <const char*>reading.buf, axes, rank + 1, size)
+        copy_strided(<char*>writing.buf, <const char*>reading.buf, axes, writing.ndim, size)
         regain_gil(thread)
         PyBuffer_Release(&writing)
     finally:

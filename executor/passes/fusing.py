@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import attrs
@@ -13,9 +13,9 @@ import numpy as np
 
 from graphdsl.executor.blocks.columns import Column
 from graphdsl.executor.blocks.rules import Batched, broadcasting
+from graphdsl.executor.plan.compiling import Compiled, compile_program
 from graphdsl.executor.plan.programs import BoundOp, Program, Step
 from graphdsl.executor.registry import Kernel, Waits
-from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.attributes import TypeList
 from graphdsl.ops_defs.declaration import OpDef
 from graphdsl.ops_defs.dtypes import FLOAT32, UINT8
@@ -95,8 +95,26 @@ def _as_step(links: Sequence[_Link]) -> Step:
         "+".join(x.step.site.node.op for x in links),
         source=last.site.node.source,
     )
-    bound = BoundOp(_Chain(links), _on_block, Waits.NEVER)
+    bound = BoundOp(
+        _Chain(links, parts := _as_program(links)),
+        _on_block,
+        Waits.NEVER,
+        may_be_native=last.bound.may_be_native,
+        parts=parts,
+    )
     return Step(Site(node, last.site.function), signature, bound, inputs, last.outputs)
+
+
+def _as_program(links: Sequence[_Link]) -> Program:
+    """The links' steps, on the inputs of the fused step."""
+    count = 1 + sum(len(link.others) for link in links)
+    others, chain, steps = iter(range(1, count)), 0, list[Step]()
+    for link in links:
+        inputs = [next(others) for _ in link.others]
+        inputs.insert(link.side, chain)
+        chain = count + len(steps)
+        steps.append(link.step._replace(inputs=tuple(inputs), outputs=[chain]))
+    return Program(count, {}, steps, [chain])
 
 
 @cache
@@ -111,28 +129,22 @@ def _on_block(run: Kernel, inputs: Sequence[Batched]) -> list[Column] | None:
 
 
 class _Chain:
-    """The kernel of a fused step. Where the loop does not fit, the ops' own kernels run in turn."""
+    """The kernel of a fused step. Where the loop does not fit, the ops' own steps run in turn."""
 
-    def __init__(self, links: Sequence[_Link]) -> None:
-        self._links = [(link.step, link.side, len(link.others)) for link in links]
+    def __init__(self, links: Sequence[_Link], parts: Program) -> None:
+        self._parts = parts
         names = [(link.step.signature.op.name, link.side) for link in links]
         self._instructions = [_INSTRUCTIONS[name][side] for name, side in names if name != "Cast"]
         self._dtype = links[-1].step.signature.outputs.dtypes[0].numpy
 
-    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+    def __call__(self, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         value, *others = inputs
-        if (
-            value.size >= _LEAST_ENTRIES
-            and (result := self._in_one_loop(value, others)) is not None
-        ):
-            return [result]
-        for step, side, count in self._links:
-            operands, others = others[:count], others[count:]
-            try:
-                value = step.bound.kernel(*operands[:side], value, *operands[side:])
-            except Exception as error:
-                raise errors.as_op_error(error).at(step.site.name, step.site.node.source) from None
-        return [value]
+        result = self._in_one_loop(value, others) if value.size >= _LEAST_ENTRIES else None
+        return self._in_turn(*inputs) if result is None else [result]
+
+    @cached_property
+    def _in_turn(self) -> Compiled:
+        return compile_program(self._parts)
 
     def _in_one_loop(self, value: Array, others: Sequence[Array]) -> Array | None:
         from graphdsl.executor.native import chains

@@ -18,6 +18,7 @@ from graphdsl.executor.blocks.columns import (
 )
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import DrawSource, current_streams, current_turn
+from graphdsl.executor.native.interpreter import Interpreter
 from graphdsl.executor.plan.block_runs import (
     FEWEST_FOR_RULES,
     Failures,
@@ -26,7 +27,7 @@ from graphdsl.executor.plan.block_runs import (
     rows_of,
     run_program,
 )
-from graphdsl.executor.plan.codegen import Compiled, compile_program
+from graphdsl.executor.plan.compiling import compile_program, is_all_native
 from graphdsl.executor.plan.programs import Program, Step
 from graphdsl.executor.plan.stretches import Stretches
 from graphdsl.executor.resources import Resource
@@ -49,6 +50,7 @@ class Routine:
         lends_draws: whether some of those are in a dataset that it makes, and so draw later.
         may_vary: whether it calls Python or makes a random dataset, so may give something else.
         step_count: the most steps that a call may take; infinite if it has a loop.
+        is_all_native: whether it calls no kernel, as long as its tensors are small.
         job_size: how many elements it takes at once, which later passes start from.
     """
 
@@ -61,6 +63,7 @@ class Routine:
         self.lends_draws = self.may_vary = False
         self.step_count = 0.0
         self.job_size: JobSize | None = None
+        self.is_all_native = False
         self.program: Program
 
     def set_program(self, program: Program) -> None:
@@ -80,6 +83,7 @@ class Routine:
             op.family == "callbacks" or op.trait(Shuffles) or op.trait(RandomSource)
             for op in (step.signature.op for step in program.steps)
         )
+        self.is_all_native = is_all_native(program) and all(x.is_all_native for x in callees)
         self.step_count = sum(map(_step_count, program.steps))
         self.lends_draws = any(callee.lends_draws for callee in callees) or any(
             step.bound.routines
@@ -89,7 +93,7 @@ class Routine:
         )
 
     @cached_property
-    def run(self) -> Compiled:
+    def run(self) -> Interpreter:
         return compile_program(self.program)
 
     def run_on_block(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:

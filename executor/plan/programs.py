@@ -31,7 +31,8 @@ class BoundOp(NamedTuple):
     block_rule: Kernel | None
     waits: Waits
     gives_new: bool = False
-    shortcut: Kernel | None = None
+    may_be_native: bool = False
+    parts: Program | None = None  # the steps that it stands for, which small tensors take
     routines: tuple[Routine, ...] = ()  # the functions that it names
     draws: tuple[DrawSource, ...] = ()  # its own, or those of these functions
 

@@ -17,10 +17,10 @@ from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
 from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.passes.fusing import fused
 from graphdsl.executor.passes.simplifying import simplified
-from graphdsl.executor.plan.codegen import Compiled, compile_program
+from graphdsl.executor.plan.compiling import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.programs import BoundOp, Translation
-from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of, shortcut_of
+from graphdsl.executor.registry import Kernel, Waits, block_rule_of, implementation_of
 from graphdsl.executor.resources import Resources
 from graphdsl.executor.scheduling.deadlines import Lifetime, check_deadline
 from graphdsl.executor.tuning import Tuning, default_tuning
@@ -158,7 +158,7 @@ class Runtime:
     def _bind(self, wired: Wired) -> BoundOp:
         """A node has one kernel for all plans, so what the kernel keeps between steps is shared."""
         if wired not in self._bound:
-            bound = self._make_kernel(wired)
+            bound = self._make_kernel(wired)._replace(may_be_native=self.tuning.native_ops)
             if routines := tuple(map(self._routines.__getitem__, self._callees(wired.node))):
                 draws = tuple(source for each in routines for source in each.draws)
                 bound = bound._replace(routines=routines, draws=draws)
@@ -185,13 +185,12 @@ class Runtime:
             raise errors.UnimplementedError(
                 f"graphdsl checks the op {declared.name}, but cannot run it"
             )
-        rule, shortcut = block_rule_of(declared), shortcut_of(declared)
+        rule = block_rule_of(declared)
         return BoundOp(
             implementation.bind(keywords),
             rule and bind_attrs(rule, keywords),
             implementation.waits,
             implementation.gives_new,
-            bind_attrs(shortcut, keywords) if shortcut and self.tuning.simplify else None,
             draws=(keywords["draws"],) if "draws" in keywords else (),
         )
 

@@ -11,7 +11,7 @@ from itertools import starmap
 
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.plan.block_runs import gather, rows_of, run_program
-from graphdsl.executor.plan.codegen import Compiled, compile_program
+from graphdsl.executor.plan.compiling import Compiled, compile_program
 from graphdsl.executor.plan.programs import Program, Step
 
 

@@ -7,10 +7,13 @@ import sys
 from functools import cache
 from types import FrameType
 
+import numpy as np
+
 from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.ir import SourceLine
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NUMPY = os.path.dirname(np.__file__) + os.sep  # which a user may hand an operand by mistake
 _CONTEXTLIB = os.path.join(os.path.dirname(os.__file__), "contextlib.py")
 
 _shared_line = cache(SourceLine)  # a loop builds many nodes on one line
@@ -18,7 +21,7 @@ _shared_line = cache(SourceLine)  # a loop builds many nodes on one line
 
 @cache
 def _is_library(file: str) -> bool:
-    return file.startswith((_PACKAGE, "<attrs", _CONTEXTLIB, nest.__file__))
+    return file.startswith((_PACKAGE, _NUMPY, "<attrs", _CONTEXTLIB, nest.__file__))
 
 
 def user_line() -> SourceLine | None:

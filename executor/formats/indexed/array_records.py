@@ -28,7 +28,7 @@ _FIRST_TAIL_BYTES = 1 << 18
 
 
 class ArrayRecordOpener:
-    """The optional_package opens only local files. This keeps the copies that reads by index have made."""
+    """The library opens only local files. This keeps the copies that reads by index have made."""
 
     def __init__(self) -> None:
         self._copies: dict[bytes, LocalCopy] = {}

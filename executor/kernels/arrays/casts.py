@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Column
 from graphdsl.executor.kernels.arrays.views import frame_of
-from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
+from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType, float_info, kind_of
 from graphdsl.ops_defs.errors import UnimplementedError
 from graphdsl.ops_defs.families.arrays.casts import bitcast_shape, cast_problem
@@ -29,15 +28,6 @@ def _cast(x: Tensor, *, SrcT: DType[Any], DstT: DType[Any], Truncate: bool) -> T
     if Truncate and x.dtype.kind in "fc" and kind_of(target) in "fc":
         x = _truncated(x, np.finfo(x.dtype).nmant - float_info(target).nmant)
     return x.astype(target)
-
-
-@shortcut("Cast")
-def _cast_shortcut(
-    run: Kernel, x: Tensor, *, SrcT: DType[Any], DstT: DType[Any], Truncate: bool
-) -> Kernel | None:
-    if Truncate or not all(each.has_values and each.numpy.kind in "biuf" for each in (SrcT, DstT)):
-        return None
-    return methodcaller("astype", numpy_dtype(DstT), copy=False)
 
 
 def _truncated(x: Array, count: int) -> Array:

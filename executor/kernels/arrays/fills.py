@@ -19,7 +19,7 @@ from graphdsl.executor.kernels.arrays.views import (
     numbers_of,
     side_by_side,
 )
-from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
+from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InternalError
 from graphdsl.ops_defs.families.arrays.fills import one_hot_shape, range_size
@@ -29,7 +29,6 @@ from graphdsl.ops_defs.tensors import Array, Opaque, Tensor, scalar
 
 # Below this, the distance between two bounds fits in an int64.
 _SAFE_BOUND = 1 << 61
-_SAFE_LENGTH = 1 << 20  # of a range that is made without checks
 
 
 @kernel("Fill")
@@ -44,20 +43,6 @@ def _fill(dims: Array, value: Tensor) -> Tensor:
 @kernel("Range")
 def _range(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     return start + np.arange(range_size(start, limit, delta)).astype(start.dtype) * delta
-
-
-@shortcut("Range")
-def _range_shortcut(run: Kernel, start: Tensor, limit: Tensor, delta: Tensor) -> Kernel | None:
-    if start is None or delta is None or start.dtype.kind != "i" or start.ndim or delta.ndim:
-        return None
-    first, step, dtype = int(start), int(delta), start.dtype
-
-    def counted(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
-        if limit.ndim or not first <= (last := int(limit)) < first + _SAFE_LENGTH:
-            return run(start, limit, delta)
-        return np.arange(first, last, step, dtype=dtype)
-
-    return counted if step > 0 else None
 
 
 @singledispatch

@@ -26,9 +26,8 @@ from graphdsl.executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
+from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs import tensors
-from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.families.arrays.joins import (
     concatenated,
     equal_parts,
@@ -74,21 +73,6 @@ def _stack(values: Sequence[Tensor], *, axis: int) -> Tensor:
             return joined_on_last_axis([each[..., np.newaxis] for each in values])
         return tensors.combine(values, lambda arrays: np.stack(arrays, along))
     return tensors.stack(values)
-
-
-@shortcut("Pack")
-def _stack_shortcut(
-    run: Kernel, values: Sequence[Tensor], *, axis: int, T: DType[Any]
-) -> Kernel | None:
-    def stacked(values: Sequence[Tensor]) -> Tensor:
-        try:
-            return np.array(values)
-        except ValueError:
-            return run(values)
-
-    if axis or T.numpy.hasobject:
-        return None
-    return stacked if len(values) > 1 else lambda values: values[0][np.newaxis]
 
 
 @kernel("Unpack")

@@ -22,7 +22,7 @@ from graphdsl.executor.kernels.arrays.views import (
     runs_of,
     tidied,
 )
-from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory, shortcut
+from graphdsl.executor.registry import Kernel, block_rule, kernel, kernel_factory
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.families.arrays.partial_values import vector
 from graphdsl.ops_defs.families.arrays.slices import (
@@ -84,44 +84,6 @@ def _strided_slice(*, keywords: Mapping[str, Any]) -> Kernel:
             raise
 
     return run
-
-
-@shortcut("StridedSlice")
-def _strided_slice_shortcut(
-    run: Kernel,
-    input: Tensor,
-    begin: Tensor,
-    end: Tensor,
-    strides: Tensor,
-    *,
-    keywords: Mapping[str, Any],
-) -> Kernel | None:
-    masks = Masks.of(keywords)
-    if strides is None or strides.ndim != 1 or masks.ellipsis_mask or not (strides > 0).all():
-        return None
-    shape, steps = strides.shape, strides.tolist()
-    if any(each is not None and each.shape != shape for each in (begin, end)):
-        return None
-    stated = positions(len(steps), masks, None)
-
-    def index_for(begin: Array, end: Array) -> tuple[Any, ...]:
-        starts, stops = begin.tolist(), end.tolist()
-        return tuple([_index_item(each, starts, stops, steps) for each in stated])
-
-    fixed = None if begin is None or end is None else index_for(begin, end)
-    is_one_index = [each.role for each in stated] == [Role.INDEX]
-
-    def sliced(input: Tensor, begin: Array, end: Array, strides: Array) -> Tensor:
-        try:
-            if fixed:
-                return input[fixed]
-            if begin.shape == shape == end.shape:
-                return input[begin.item() if is_one_index else index_for(begin, end)]
-        except (IndexError, TypeError):
-            pass
-        return run(input, begin, end, strides)
-
-    return sliced
 
 
 @kernel("ReverseV2")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.math.arithmetic import truncate_div_integers
 from graphdsl.executor.kernels.math.axes import along_axes
-from graphdsl.executor.registry import Kernel, block_rule, kernel, shortcut
+from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType, kind_of
 from graphdsl.ops_defs.families.math.reductions import Axes, expect_entries
 from graphdsl.ops_defs.shapes import Shape, distinct_axes, normalize_axis
@@ -74,22 +74,6 @@ _REDUCTIONS = {
 }
 for _name, _reduce in _REDUCTIONS.items():
     kernel(_name)(_reduction(_reduce))
-
-
-@shortcut("Sum")
-def _sum_shortcut(
-    run: Kernel, input: Tensor, axes: Tensor, *, keep_dims: bool, T: DType[Any]
-) -> Kernel | None:
-    if axes is None or axes.size != 1 or not T.is_integer:
-        return None
-    axis, reduce = axes.item(), cast(Kernel, np.add.reduce)
-
-    def summed(input: Array, axes: Array) -> Tensor:
-        if not -input.ndim <= axis < input.ndim:
-            return run(input, axes)
-        return reduce(input, axis, input.dtype, None, keep_dims)
-
-    return summed
 
 
 def _arg_extreme(find: Callable[..., Any], worst: float) -> Callable[..., Tensor]:

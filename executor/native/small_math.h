@@ -1,0 +1,237 @@
+/* Arithmetic on small tensors. Only what rounds as numpy does is here: no sum of floats, no exp. */
+#pragma once
+
+#include "small_values.h"
+
+enum {
+    ADD, SUBTRACT, MULTIPLY, MAXIMUM, MINIMUM, DIVIDE, FLOOR_DIVIDE, FLOOR_MODULO,
+    LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL, AND, OR,
+    NEGATE, ABSOLUTE, SQUARE, ROOT, FLOOR, CEILING, ROUND, NOT,
+};
+
+/* Broadcasts a call's inputs to one shape, and makes a result of that shape. */
+static Value *aligned(const Call *call, Value **parts, int kind, Value *text) {
+    int64_t dims[MOST_AXES] = {0};
+    int rank = 0;
+    EACH(i, call->inputs) if (call->in[i]->rank > rank) rank = call->in[i]->rank;
+    EACH(axis, rank) dims[axis] = 1;
+    EACH(i, call->inputs) EACH(axis, call->in[i]->rank) {
+        if (call->in[i]->dims[axis] != 1) dims[rank - call->in[i]->rank + axis] = call->in[i]->dims[axis];
+    }
+    Value *result = made(kind, rank, dims, text);
+    EACH(i, call->inputs) {
+        if (result && !(parts[i] = broadcast(call->in[i], rank, dims))) release(call->run, result), result = NULL;
+    }
+    return result;
+}
+
+static int finished(const Call *call, Value **parts, Value *result, int is_done) {
+    EACH(i, call->inputs) release(call->run, parts[i]);
+    if (!is_done) release(call->run, result);
+    return is_done && give(call, result);
+}
+
+#define MAP(Type, Result, expression)                                           \
+    EACH(i, count) {                                                            \
+        Type x = ((const Type *)first)[i], y = ((const Type *)second)[i];       \
+        ((Result *)out)[i] = (Result)((void)y, expression);                     \
+    }                                                                           \
+    return 1
+
+/* Integers wrap around, so they are computed unsigned. A NaN on either side of a maximum stays. */
+#define FOR_NUMBERS(Type, Wrapping)                                             \
+    case ADD: MAP(Type, Type, (Wrapping)x + (Wrapping)y);                       \
+    case SUBTRACT: MAP(Type, Type, (Wrapping)x - (Wrapping)y);                  \
+    case MULTIPLY: case SQUARE: MAP(Type, Type, (Wrapping)x * (Wrapping)y);     \
+    case NEGATE: MAP(Type, Type, -(Wrapping)x);                                 \
+    case MAXIMUM: MAP(Type, Type, (x > y) | (x != x) ? x : y);                  \
+    case MINIMUM: MAP(Type, Type, (x < y) | (x != x) ? x : y);                  \
+    case LESS: MAP(Type, uint8_t, x < y);                                       \
+    case LESS_EQUAL: MAP(Type, uint8_t, x <= y);                                \
+    case GREATER: MAP(Type, uint8_t, x > y);                                    \
+    case GREATER_EQUAL: MAP(Type, uint8_t, x >= y);                             \
+    case EQUAL: MAP(Type, uint8_t, x == y);                                     \
+    case NOT_EQUAL: MAP(Type, uint8_t, x != y);
+
+#define FOR_FLOATS(Type, suffix)                                                \
+    switch (code) {                                                             \
+    FOR_NUMBERS(Type, Type)                                                     \
+    case DIVIDE: MAP(Type, Type, x / y);                                        \
+    case FLOOR_DIVIDE: MAP(Type, Type, floor##suffix(x / y));                   \
+    case ABSOLUTE: MAP(Type, Type, fabs##suffix(x));                            \
+    case ROOT: MAP(Type, Type, sqrt##suffix(x));                                \
+    case FLOOR: MAP(Type, Type, floor##suffix(x));                              \
+    case CEILING: MAP(Type, Type, ceil##suffix(x));                             \
+    case ROUND: MAP(Type, Type, rint##suffix(x));                               \
+    default: return 0;                                                          \
+    }
+
+#define FOR_INTEGERS(Type, Wrapping)                                            \
+    if (code == FLOOR_DIVIDE || code == FLOOR_MODULO)                           \
+        EACH(i, count) if (((const Type *)second)[i] <= 0) return 0;            \
+    switch (code) {                                                             \
+    FOR_NUMBERS(Type, Wrapping)                                                 \
+    case FLOOR_DIVIDE: MAP(Type, Type, x / y - (x % y < 0));                    \
+    case FLOOR_MODULO: MAP(Type, Type, x % y + (x % y < 0 ? y : 0));            \
+    case ABSOLUTE: MAP(Type, Type, x < 0 ? -(Wrapping)x : (Wrapping)x);         \
+    default: return 0;                                                          \
+    }
+
+LOOP int map_entries(int code, int kind, char *__restrict out, const char *first, const char *second,
+                     int64_t count) {
+    switch (kind) {
+    case FLOAT32: FOR_FLOATS(float, f)
+    case FLOAT64: FOR_FLOATS(double, )
+    case INT32: FOR_INTEGERS(int32_t, uint32_t)
+    case INT64: FOR_INTEGERS(int64_t, uint64_t)
+    case BOOL:
+        switch (code) {
+        case AND: MAP(uint8_t, uint8_t, (x != 0) & (y != 0));
+        case OR: MAP(uint8_t, uint8_t, (x | y) != 0);
+        case NOT: MAP(uint8_t, uint8_t, !x);
+        }
+    }
+    return 0;
+}
+
+static int entrywise(const Call *call) {
+    Value *parts[2] = {NULL, NULL};
+    int kind = call->in[0]->kind, last = call->inputs - 1;
+    if (call->in[last]->kind != kind || kind == TEXT || kind == UINT8) return 0;
+    int compares = call->variant >= LESS && call->variant <= NOT_EQUAL;
+    Value *result = aligned(call, parts, compares ? BOOL : kind, NULL);
+    return finished(call, parts, result, result && map_entries(
+        call->variant, kind, result->data, parts[0]->data, parts[last]->data, result->size));
+}
+
+/* With the variant of the first `Select`, whose flags do not broadcast from the back. */
+static int choose(const Call *call) {
+    Value *parts[3] = {NULL, NULL, NULL}, *flags = call->in[0], *ifs = call->in[1], *text;
+    if (flags->kind != BOOL || !can_mix(call->in + 1, 2, &text)) return 0;
+    if (call->variant && !has_dims(call->in[2], ifs->rank, ifs->dims)) return 0;
+    if (call->variant && flags->rank && !has_dims(flags, ifs->rank, ifs->dims)) return 0;
+    Value *result = aligned(call, parts, ifs->kind, text);
+    if (result && result->kind == TEXT) {
+        EACH(i, result->size) ((Span *)result->data)[i] = ((Span *)parts[parts[0]->data[i] ? 1 : 2]->data)[i];
+    } else if (result) {
+        choose_line(result->data, (uint8_t *)parts[0]->data, parts[1]->data, 1, parts[2]->data, 1,
+                    result->size, entry_bytes(result->kind));
+    }
+    return finished(call, parts, result, result != NULL);
+}
+
+/* What becomes of a float that an integer cannot hold depends on the machine, so numpy says. */
+#define CAST_TO_INTEGER(Type, Result, is_float, low, high)                      \
+    if (is_float) {                                                             \
+        int fits = 1;                                                           \
+        EACH(i, count) fits &= (((const Type *)first)[i] >= (low)) & (((const Type *)first)[i] < (high)); \
+        if (!fits) return 0;                                                    \
+    }                                                                           \
+    MAP(Type, Result, x)
+
+#define CAST_FROM(Type, is_float)                                               \
+    switch (to) {                                                               \
+    case FLOAT32: MAP(Type, float, x);                                          \
+    case FLOAT64: MAP(Type, double, x);                                         \
+    case BOOL: MAP(Type, uint8_t, x != 0);                                      \
+    case UINT8: CAST_TO_INTEGER(Type, uint8_t, is_float, 0.0, 256.0);           \
+    case INT32: CAST_TO_INTEGER(Type, int32_t, is_float, -0x1p31, 0x1p31);      \
+    case INT64: CAST_TO_INTEGER(Type, int64_t, is_float, -0x1p63, 0x1p63);      \
+    default: return 0;                                                          \
+    }
+
+LOOP int cast_entries(int from, int to, char *__restrict out, const char *first, int64_t count) {
+    const char *second = first;
+    uint8_t bits = 0;
+    switch (from) {
+    case FLOAT32: CAST_FROM(float, 1)
+    case FLOAT64: CAST_FROM(double, 1)
+    case INT32: CAST_FROM(int32_t, 0)
+    case INT64: CAST_FROM(int64_t, 0)
+    case BOOL:
+        EACH(i, count) bits |= first[i];
+        if (bits > 1) return 0; /* raw bytes that were read as bools */
+        /* fall through */
+    case UINT8: CAST_FROM(uint8_t, 0)
+    }
+    return 0;
+}
+
+static int cast(const Call *call) {
+    Value *x = call->in[0];
+    if (call->settings[1]) return 0;
+    if (x->kind == call->settings[0]) return give(call, shared(x));
+    Value *result = made((int)call->settings[0], x->rank, x->dims, NULL);
+    if (result && cast_entries(x->kind, result->kind, result->data, x->data, x->size)) return give(call, result);
+    release(call->run, result);
+    return 0;
+}
+
+static int64_t combined(int code, int64_t x, int64_t y) {
+    switch (code) {
+    case ADD: return (int64_t)((uint64_t)x + (uint64_t)y);
+    case MULTIPLY: return (int64_t)((uint64_t)x * (uint64_t)y);
+    case MAXIMUM: case OR: return x > y ? x : y;
+    default: return x < y ? x : y;
+    }
+}
+
+/* Of integers or bools, along axes that stand next to each other. */
+static int reduce(const Call *call) {
+    Value *x = call->in[0], *axes = call->in[1];
+    int64_t dims[MOST_AXES];
+    int first = x->rank, stop = 0, rank = 0, seen = 0;
+    if (!(is_index(x) || x->kind == BOOL) || !x->size || bytes_of(x) > MOST_BYTES / 4) return 0;
+    if (!is_index(axes) || axes->rank > 1) return 0;
+    if (!axes->size) return give(call, shared(x));
+    EACH(i, axes->size) {
+        int axis = axis_among(integer_at(axes, i), x->rank);
+        if (axis < 0 || seen >> axis & 1) return 0;
+        seen |= 1 << axis, first = axis < first ? axis : first, stop = axis < stop ? stop : axis + 1;
+    }
+    if (stop - first != axes->size) return 0;
+    EACH(axis, x->rank) {
+        if (!(seen >> axis & 1)) dims[rank++] = x->dims[axis];
+        else if (call->settings[0]) dims[rank++] = 1;
+    }
+    Value *result = made(x->kind, rank, dims, NULL);
+    int64_t length = product_of(x, first, stop), inner = product_of(x, stop, x->rank);
+    if (result) EACH(i, result->size) {
+        int64_t start = i / inner * length * inner + i % inner, total = integer_at(x, start);
+        EACH(k, length - 1) total = combined(call->variant, total, integer_at(x, start + (k + 1) * inner));
+        set_integer(result, i, total);
+    }
+    return give(call, result);
+}
+
+static int cumulative_sum(const Call *call) {
+    Value *x = call->in[0];
+    if (!is_index(x) || !x->size || !is_lone_index(call->in[1]) || call->settings[1]) return 0;
+    int axis = axis_among(integer_at(call->in[1], 0), x->rank);
+    Value *result = axis < 0 ? NULL : made(x->kind, x->rank, x->dims, NULL);
+    if (!result) return 0;
+    int64_t length = x->dims[axis], inner = product_of(x, axis + 1, x->rank);
+    EACH(line, x->size / length) {
+        int64_t at = line / inner * length * inner + line % inner, total = 0;
+        EACH(k, length) {
+            int64_t next = combined(ADD, total, integer_at(x, at));
+            set_integer(result, at, call->settings[0] ? total : next);
+            total = next, at += inner;
+        }
+    }
+    return give(call, result);
+}
+
+static int count_up(const Call *call) {
+    int64_t bounds[3];
+    EACH(i, 3) {
+        if (!is_lone_index(call->in[i])) return 0;
+        if ((bounds[i] = integer_at(call->in[i], 0)) > INT32_MAX || bounds[i] < INT32_MIN) return 0;
+    }
+    int64_t start = bounds[0], step = bounds[2], span = step > 0 ? bounds[1] - start : start - bounds[1];
+    if (!step || span < 0) return 0;
+    int64_t length = (span + llabs(step) - 1) / llabs(step);
+    Value *result = made(call->in[0]->kind, 1, &length, NULL);
+    if (result) EACH(i, length) set_integer(result, i, start + i * step);
+    return give(call, result);
+}
