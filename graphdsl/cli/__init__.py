@@ -43,7 +43,7 @@ def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     if hasattr(arguments, "paths") and not any(each.startswith("-") for each in rest):
-        arguments.paths += rest
+        arguments.paths += map(os.path.expanduser, rest)
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     return arguments

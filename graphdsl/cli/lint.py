@@ -6,6 +6,7 @@ Exit status: 0 with no error, 1 with errors (or warnings, under --strict), 2 if 
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,7 +34,7 @@ def _listed(text: str) -> list[str]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+    add("paths", nargs="+", type=os.path.expanduser, metavar="PATH", help=PATH_HELP)
     codes = {"action": "extend", "type": _listed, "metavar": "CODES"}
     add("--select", **codes, help="report only these: codes, their starts (GD6) or rule names")  # type: ignore[arg-type]
     add("--ignore", **codes, help="do not report these")  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ Compression is told from the content.
 from __future__ import annotations
 
 import argparse
+import os
 
 from graphdsl.cli.progress import reading_with_progress
 from graphdsl.cli.record_text import describe, readable_records
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command = actions.add_parser(
             action.__name__, help=action.__doc__, description=action.__doc__
         )
-        command.add_argument("files", nargs="+", metavar="FILE")
+        command.add_argument("files", nargs="+", type=os.path.expanduser, metavar="FILE")
         command.set_defaults(action=action)
         if action in (head, inspect):
             default = 10 if action is head else None

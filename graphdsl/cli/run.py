@@ -6,6 +6,7 @@ Exit status: 0 on success, 1 if the graph failed, 2 if it could not be run.
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
@@ -32,7 +33,7 @@ from graphdsl.ops_defs.loading import load
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", metavar="PATH", help=PATH_HELP)
+    add("path", type=os.path.expanduser, metavar="PATH", help=PATH_HELP)
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--fetch", action="append", metavar="NAME", help="a tensor or op (default: the dataset)")
     choose("--signature", metavar="NAME", help="a SavedModel's signature; --feed gives its inputs")

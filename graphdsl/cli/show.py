@@ -26,7 +26,7 @@ _SHOWN_LABELS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
+    parser.add_argument("path", type=os.path.expanduser, metavar="PATH", help=PATH_HELP)
     parser.add_argument("--fetch", action="append", metavar="NAME", help="only what this needs")
     drawing = parser.add_mutually_exclusive_group()
     drawing.add_argument(

@@ -6,7 +6,6 @@ import base64
 import io
 import json
 import math
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -17,6 +16,7 @@ import numpy as np
 from graphdsl.executor.blocks.packed_columns import EncodedRagged, SparsePart
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem.files import read_file
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.tensors import Array, Opaque, to_python
 
@@ -108,7 +108,7 @@ def _from_object(fields: dict[str, Any]) -> Any:
 
 
 def _read_value(path: str) -> Any:
-    data = read_file(os.fsencode(path))
+    data = read_file(user_path(path))
     try:
         if path.endswith(".npy"):
             return np.load(io.BytesIO(data))

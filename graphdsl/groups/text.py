@@ -12,6 +12,7 @@ from graphdsl.groups.lookup import LookupOps
 from graphdsl.groups.sequences import SequenceOps
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.filesystem.names import user_path
 from graphdsl.resources.tables import Table
 from graphdsl.resources.tokenizers import (
     BasicTokenizer,
@@ -200,6 +201,8 @@ class TextOps(TextBuilders, SequenceOps):
             return_nbest: whether each of the `nbest_size` best cuts is a row of the result.
         """
         with self.scope.builder.transaction():
+            if not isinstance(model, bytes):
+                model = os.fsdecode(user_path(model, "a model's path or its bytes"))
             serialized = read_model(model, add_bos, add_eos)
             top = self._ops.with_init_scope().scope.for_inputs()
             named = type(self)(top.with_name(self.scope.op_name or "sentencepiece"))

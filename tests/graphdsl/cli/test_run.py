@@ -53,6 +53,16 @@ def test_feeds_are_json_text_or_files(graphdsl):
     ]
 
 
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(graphdsl, tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    np.save("size.npy", np.float32([4]))
+    outcome = graphdsl("run", "~/p.py", "--fetch", "half", "--feed", "size=@~/size.npy")
+    assert lines(outcome) == [{"half": [2]}]
+    assert graphdsl("show", "~/p.py").status == 0
+    assert graphdsl("lint", "~/p.py", "--no-strict", "~/p.py:rows").status == 0
+
+
 def test_a_failure_follows_the_elements_before_it(graphdsl):
     outcome = graphdsl("run", "p.py:failing")
     assert (outcome.status, lines(outcome)) == (1, [-1])

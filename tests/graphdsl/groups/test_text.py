@@ -95,6 +95,15 @@ def test_sentencepiece(ops, spiece):
     assert set(texts) == {b"the cat watches"} and len(set(map(tuple, rows))) > 1
 
 
+def test_the_path_of_a_model_is_taken_as_any_other(ops, spiece, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(spiece.parent))
+    by_tilde, by_path = map(ops.text.sentencepiece_tokenizer, ["~/spiece.model", spiece])
+    assert lists(by_tilde.tokenize(["the cat"])) == lists(by_path.tokenize(["the cat"]))
+    with fails("INVALID_ARGUMENT", "wanted a model's path or its bytes, found None"):
+        ops.text.sentencepiece_tokenizer(None)
+
+
 def test_what_a_model_cannot_do_is_an_error(ops, spiece):
     by_pairs = sentencepiece_model(model_type="bpe")
     for model, how in (
