@@ -92,3 +92,9 @@ def test_numpy_leaves_its_operators_to_a_ragged_operand(ops, left):
     rows = ops.ragged.constant([[1.0, 4.0], []])
     assert evaluate(left - rows).to_list() == [[2, -1], []]
     assert evaluate(left < rows).to_list() == [[False, True], []]
+
+
+def test_a_constant_of_operands_points_to_stack(ops):
+    one = ops.constant(1.0)
+    with fails("INVALID_ARGUMENT", r"ops\.stack"):
+        ops.constant([one, one])
