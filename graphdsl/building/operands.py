@@ -38,9 +38,7 @@ T = TypeVar("T", bound=TType)
 T_co = TypeVar("T_co", bound=TType, covariant=True)
 
 FORMATTING_FIX = "build the text with + or ops.strings.join, and numbers with ops.strings.as_string"
-NUMPY_FIX = (
-    "use builders such as ops.stack and those of ops.math, or call numpy in Dataset.map_python"
-)
+NUMPY_FIX = "use builders such as ops.stack and ops.math.log, or call numpy in Dataset.map_python"
 
 
 class Operation:
