@@ -43,9 +43,12 @@ class Pipelines:
 
     def __init__(self, typed: TypedGraph) -> None:
         self.typed = typed
-        self._makers = {
+
+    @cached_property
+    def _makers(self) -> dict[DatasetType, TypedNode]:
+        return {
             handle: node
-            for node in typed.nodes(*names_with(traits.Count))
+            for node in self.typed.nodes(*names_with(traits.Count))
             for output in node.outputs
             if isinstance(handle := output.handle, DatasetType) and handle.origin == node.site
         }

@@ -213,11 +213,11 @@ class Randomness:
     def _called(
         self, node: TypedNode, inputs: Flows, callees: Sequence[Instance], in_stage: bool
     ) -> Flows:
-        if node.has_input("cond") or node.has_input("branch_index"):
+        if node.is_branch:
             results = [self._call(each, inputs[1:], in_stage=in_stage) for each in callees]
             columns = zip(node.outputs, *results, strict=False)
             return [_chosen(inputs[0], options, found) for found, *options in columns]
-        if node.signature.op.callee or node.has_input("args"):
+        if node.is_call:
             return self._call(callees[0], inputs, in_stage=in_stage)
         # A loop or a fold: any of its values may reach any other, and differ in each round.
         results = [self._call(each, (), in_stage=in_stage) for each in callees]

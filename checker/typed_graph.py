@@ -45,6 +45,16 @@ class TypedNode(NamedTuple):
     def outputs(self) -> Types:
         return self.instance.types[self.wired]
 
+    @property
+    def is_branch(self) -> bool:
+        """Whether its first input chooses a function, which is given the others."""
+        return self.has_input("cond") or self.has_input("branch_index")
+
+    @property
+    def is_call(self) -> bool:
+        """Whether it gives all its inputs to one function."""
+        return bool(self.signature.op.callee) or self.has_input("args")
+
     def has_input(self, name: str) -> bool:
         return name in self.signature.inputs.places
 

@@ -164,9 +164,8 @@ class _Search(NamedTuple):
 
     def _in_callees(self, node: TypedNode, output: int) -> Site | Edge | None:
         """The culprit in a call or a branch, or the input that all branches take the size from."""
-        is_branch = node.has_input("cond") or node.has_input("branch_index")
-        callees, given = self.typed.callees(node), node.wired.inputs[is_branch:]
-        is_call = is_branch or node.has_input("args") or node.signature.op.callee
+        callees, given = self.typed.callees(node), node.wired.inputs[node.is_branch :]
+        is_call = node.is_branch or node.is_call
         if not is_call or self.depth >= _MAX_DEPTH or any(each.findings for each in callees):
             return None
         found: list[Site | Edge | None] = []

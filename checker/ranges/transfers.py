@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -59,10 +59,10 @@ class Step:
         """Data that comes from outside."""
         return self.unknown.but(causes=self.analysis.cause() | ROW, is_open=True)
 
-    def chosen(self, result: Range, key: Hashable = None) -> Range:
+    def chosen(self, result: Range) -> Range:
         """A result that varies in its own right, as a hash does, whatever the inputs reach.
 
         The same op on the same data has the same cause, so a filter on one result guards the next.
         """
-        cause = self.analysis.cause((key or self.node.op, self.unknown.causes))
+        cause = self.analysis.cause((self.node.op, self.unknown.causes))
         return (result.doubted() if cause & self.unknown.guards else result).but(causes=cause)

@@ -51,8 +51,6 @@ def _needed(node: TypedNode) -> int | None:
 @rule
 def dropped_datasets(typed: TypedGraph) -> Iterator[Diagnostic]:
     nodes = [node for node in typed.nodes(*_GROUPING) if node.scalar("drop_remainder")]
-    if not nodes:
-        return
     pipelines = Pipelines(typed)
     for node in nodes:
         needed, bound = _needed(node), bound_of(pipelines, source_of(node))
@@ -78,11 +76,8 @@ def _how_to_shrink(node: TypedNode) -> str:
 
 @rule
 def huge_buffers(typed: TypedGraph) -> Iterator[Diagnostic]:
-    nodes = list(typed.nodes(*BUFFERING))
-    if not nodes:
-        return
     pipelines = Pipelines(typed)
-    for node in nodes:
+    for node in typed.nodes(*BUFFERING):
         if (buffer := buffer_of(pipelines, node)) and buffer.total_bytes > _MOST_BYTES:
             yield Diagnostic(
                 HUGE_BUFFER,

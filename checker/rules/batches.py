@@ -185,7 +185,7 @@ def _likely_clash(node: TypedNode, pipelines: Pipelines, index: int) -> Diagnost
 
 @rule
 def unequal_batches(typed: TypedGraph) -> Iterator[Diagnostic]:
-    pipelines = None
+    pipelines = Pipelines(typed)
     for node in typed.nodes(*BATCHES, _MAP_AND_BATCH):
         source, size = source_of(node), node.scalar("batch_size")
         if source is None or source.cardinality in (0, 1) or (size is not None and size < 2):
@@ -193,7 +193,6 @@ def unequal_batches(typed: TypedGraph) -> Iterator[Diagnostic]:
         unknown = [at for at, each in enumerate(source.elements) if each.shape.known_dims is None]
         if not unknown or node.outputs[0].handle is None:
             continue
-        pipelines = pipelines or Pipelines(typed)
         if clash := size and (
             _clash_at_a_seam(node, pipelines, size) or _clash_in_any_order(node, pipelines, size)
         ):
@@ -205,11 +204,8 @@ def unequal_batches(typed: TypedGraph) -> Iterator[Diagnostic]:
 @rule
 def unpadded_parts(typed: TypedGraph) -> Iterator[Diagnostic]:
     """A stream's type hides a stretch of it that does not fit the padded shapes."""
-    nodes = list(typed.nodes("PaddedBatchDataset", "PaddedBatchDatasetV2"))
-    if not nodes:
-        return
     pipelines = Pipelines(typed)
-    for node in nodes:
+    for node in typed.nodes("PaddedBatchDataset", "PaddedBatchDatasetV2"):
         size = node.scalar("batch_size")
         if node.outputs[0].handle is None or source_of(node) is None or not size:
             continue

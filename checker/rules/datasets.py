@@ -175,8 +175,6 @@ def _first_numbers(source: TypedNode | None) -> Sequence[int]:
 @rule
 def selectors_out_of_range(graph: TypedGraph) -> Iterator[Diagnostic]:
     nodes = [node for node in graph.nodes("DirectedInterleaveDataset") if node.outputs[0].handle]
-    if not nodes:
-        return
     pipelines = Pipelines(graph)
     for node in nodes:
         selector = node.input("selector_input_dataset")
