@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from graphdsl.building.operands import Operation
+from graphdsl.building.operands import Operand, Operation
 from graphdsl.building.scope import Scope
+from graphdsl.ops_defs.dtypes import DType
 
 
 class Scoped:
@@ -17,3 +18,6 @@ class Scoped:
 
     def _add(self, op: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Operation:
         return self.scope.builder.add(self.scope, op, inputs, attrs)
+
+    def _operand(self, value: Any, dtype: DType[Any] | None = None) -> Operand[Any]:
+        return self.scope.builder.operand(self.scope, value, dtype)

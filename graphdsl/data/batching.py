@@ -18,9 +18,8 @@ from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.dtypes import INT64, VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, as_shape
-from graphdsl.ops_defs.tensors import to_python, zeros
 from graphdsl.values.ragged import RaggedSpec
-from graphdsl.values.sparse import SparseSpec
+from graphdsl.values.sparse import SparseSpec, zero_of
 from graphdsl.values.specs import Spec, TensorSpec, as_symbolic, spec_of
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ class Batching(Applying[ElementT]):
         )
 
     def _padding(self, spec: TensorSpec, value: Any) -> Any:
-        filler = to_python(zeros((), spec.dtype)) if value is None else value
+        filler = zero_of(spec.dtype) if value is None else value
         return as_symbolic(self._ops, filler, spec.dtype)
 
     @all_or_nothing

@@ -100,12 +100,17 @@ def _map_tensors(function: Callable[[_Place, Any], Any], value: Any, place: _Pla
         return {key: _map_tensors(function, item, (*place, key)) for key, item in value.items()}
     if isinstance(value, tuple) or (isinstance(value, list) and _is_no_tensor(value)):
         items = [_map_tensors(function, item, (*place, n)) for n, item in enumerate(value)]
-        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        return tuple_like(value, items)
     return function(place, value)
 
 
 def _is_no_tensor(items: list[Any]) -> bool:
     return bool(items) and isinstance(items[0], (CompositeOperand, CompositeValue))
+
+
+def tuple_like(like: Any, items: Sequence[Any]) -> Any:
+    """A named tuple of the class of `like` if that is one, and else a plain tuple."""
+    return type(like)(*items) if hasattr(like, "_fields") else tuple(items)
 
 
 def _python_numbers(leaf: Any) -> list[int | float]:
@@ -124,7 +129,7 @@ def checked_specs(specs: Any, what: str) -> Any:
         return {key: checked_specs(item, what) for key, item in specs.items()}
     if isinstance(specs, (tuple, list)):
         items = [checked_specs(item, what) for item in specs]
-        return type(specs)(*items) if hasattr(specs, "_fields") else tuple(items)
+        return tuple_like(specs, items)
     if not isinstance(specs, Spec):
         raise InvalidArgumentError(
             f"{what} holds specs such as graphdsl.TensorSpec(graphdsl.float32, [None]), "

@@ -50,7 +50,7 @@ class Resampling(Batching[ElementT]):
         ops, target = self._ops, self._distribution(target_dist, "target_dist")
 
         def with_class(*members: Any) -> Any:
-            label = ops.scope.builder.operand(ops.scope, class_func(*members))
+            label = ops._operand(class_func(*members))
             if not label.dtype.is_integer or label.shape.rank:
                 raise InvalidArgumentError(
                     f"class_func must return one integer, but returns {label.type}; "
@@ -91,7 +91,7 @@ class Resampling(Batching[ElementT]):
     def _distribution(self, given: Any, what: str) -> Operand[Any]:
         """Proportions that sum to 1, from these or from counts."""
         ops = self._ops
-        shares = ops.cast(ops.scope.builder.operand(ops.scope, given), FLOAT32)
+        shares = ops.cast(ops._operand(given), FLOAT32)
         shares.shape.with_rank(1, what)
         known = shares.type.value
         if known is not None and not (np.all(known >= 0) and 0 < known.sum() < np.inf):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphdsl.data.elements import tuple_like
 from graphdsl.ops_defs import errors, tensors
 from graphdsl.ops_defs.dtypes import STRING
 from graphdsl.values.ragged import RaggedValue
@@ -56,7 +57,7 @@ def with_tables_as_dicts(value: Any) -> Any:
         return {key: with_tables_as_dicts(item) for key, item in value.items()}
     if isinstance(value, tuple):
         items = list(map(with_tables_as_dicts, value))
-        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        return tuple_like(value, items)
     kind = type(value)
     if not hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "__arrow_c_array__"):
         return value

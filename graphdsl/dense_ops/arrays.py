@@ -28,9 +28,6 @@ class ArrayOps(CoreBuilders, Scoping):
         """For the nodes that a convenience makes on the way."""
         return ArrayOps(self.scope.for_inputs())
 
-    def _operand(self, value: Any, dtype: DType[Any] | None = None) -> Operand[Any]:
-        return self.scope.builder.operand(self.scope, value, dtype)
-
     @overload
     def zeros(self, shape: Operand[IntT] | IntLike) -> Operand[TFloat32]: ...
     @overload

@@ -40,7 +40,7 @@ class MathOps(MathBuilders):
 
     def _reduce(self, op: str, input: Any, axis: Axis | None, keepdims: bool) -> Operand[Any]:
         with self.scope.builder.transaction():
-            input = self.scope.builder.operand(self.scope, input)
+            input = self._operand(input)
             axes = every_axis(self._inner, input) if axis is None else axis
             result = self._add(op, [input, axes], {"keep_dims": keepdims}).output
             if axis is None and not keepdims and result.shape.rank is None:
@@ -83,7 +83,7 @@ class MathOps(MathBuilders):
         """The mean squared distance from the mean, along `axis` or of all entries."""
         with self.scope.builder.transaction():
             inner = MathOps(self.scope.for_inputs())
-            values = self.scope.builder.operand(self.scope, input)
+            values = self._operand(input)
             if not values.dtype.is_floating:
                 raise InvalidArgumentError(
                     f"a variance is that of floats, but input is {values.type}; cast it"
@@ -154,15 +154,13 @@ class MathOps(MathBuilders):
     ) -> Operand[Any]:
         """The complex numbers with these parts, which broadcast."""
         with self.scope.builder.transaction():
-            typed = self.scope.builder.operand(
-                self.scope, imag if isinstance(imag, Operand) else real
-            )
+            typed = self._operand(imag if isinstance(imag, Operand) else real)
             parts = [real, typed] if typed is imag else [typed, imag]
             return self._add("Complex", parts, {"Tout": complex_of(typed.dtype)}).output
 
     def _part(self, op: str, input: Any, of_reals: Callable[[Operand[Any]], Any]) -> Operand[Any]:
         with self.scope.builder.transaction():
-            input = self.scope.builder.operand(self.scope, input)
+            input = self._operand(input)
             if input.dtype in COMPLEXES:
                 return self._add(op, [input], {"Tout": real_of(input.dtype)}).output
             result: Operand[Any] = of_reals(input)

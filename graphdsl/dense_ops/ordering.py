@@ -11,14 +11,7 @@ from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.dense_ops.math import MathOps
-from graphdsl.ops_defs.dtypes import (
-    BOOL,
-    INT64,
-    DType,
-    TBool,
-    TInt32,
-    TInt64,
-)
+from graphdsl.ops_defs.dtypes import BOOL, INT64, DType, TBool, TInt32, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeError, merge_dims, normalize_axis
 

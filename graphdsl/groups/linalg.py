@@ -25,7 +25,7 @@ class LinalgOps(LinalgBuilders):
         self, op: str, tensor: Any, *sizes: Any, padding_value: Any, align: Text
     ) -> Operand[Any]:
         with self.scope.builder.transaction():
-            tensor = self.scope.builder.operand(self.scope, tensor)
+            tensor = self._operand(tensor)
             padding = zeros((), tensor.dtype) if padding_value is None else padding_value
             return self._add(op, [tensor, *sizes, padding], {"align": align}).output
 

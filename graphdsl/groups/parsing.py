@@ -121,7 +121,7 @@ class ParsingOps(IoBuilders):
             features = _Specs(specs, EXAMPLE)
             if not features.all:
                 raise InvalidArgumentError("there are no specs; name at least one feature")
-            records = self.scope.builder.operand(self.scope, serialized, STRING)
+            records = self._operand(serialized, STRING)
             inputs = [records, [], *features.key_inputs(), features.defaults()]
             outputs = self._by_name("ParseExampleV2", inputs, features.attrs())
             return features.results(outputs, records.shape)
@@ -152,7 +152,7 @@ class ParsingOps(IoBuilders):
             if not (features.all or lists.all):
                 raise InvalidArgumentError("there are no specs; name at least one feature")
             _check_sequence_specs(features, lists)
-            records = self.scope.builder.operand(self.scope, serialized, STRING)
+            records = self._operand(serialized, STRING)
             optional = np.array([spec.default is not None for spec in lists.dense.values()], bool)
             keys = [*features.key_inputs(), *lists.key_inputs()]
             outputs = self._by_name(

@@ -30,7 +30,7 @@ class SetsOps(SetsBuilders, Group):
         dtype = None
         if isinstance(sets, list) and isinstance(beside, Operand | SparseOperand | RaggedOperand):
             dtype = beside.dtype
-        return [self.scope.builder.operand(self.scope, sets, dtype)]
+        return [self._operand(sets, dtype)]
 
     def _combined(
         self, a: Feature, b: Feature, operation: str, validates: bool

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.data.base import whole_number
-from graphdsl.groups.signal_axes import Size, at_least_zero, fitted, regrouped, size_of
+from graphdsl.groups.axes import Size, at_least_zero, fitted, regrouped, size_of
 from graphdsl.groups.signal_transforms import Norm, Signal, SignalTransforms
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -66,7 +66,7 @@ class SignalOps(SignalTransforms):
         the signal is filled up with zeros or `pad_value`.
         """
         with self.scope.builder.transaction():
-            ops, x = self._inner, self.scope.builder.operand(self.scope, signal)
+            ops, x = self._inner, self._operand(signal)
             length = self._positive(frame_length, "frame_length")
             step, size = self._positive(frame_step, "frame_step"), size_of(ops, x, axis)
             count = -(-size // step) if pad_end else at_least_zero(ops, (size - length) // step + 1)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from graphdsl.building.hints import NumberLike
 from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import SignalBuilders
-from graphdsl.groups.signal_axes import Size, at_least_zero, fitted, size_of
+from graphdsl.groups.axes import Size, at_least_zero, fitted, size_of
 from graphdsl.groups.signal_weights import SignalWeights
 from graphdsl.ops_defs.dtypes import INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -25,7 +25,7 @@ class SignalTransforms(SignalWeights, SignalBuilders):
     """Transforms along the last axis."""
 
     def _signal(self, value: Signal, what: str, least_rank: int = 1) -> Operand[Any]:
-        operand = self.scope.builder.operand(self.scope, value)
+        operand = self._operand(value)
         operand.shape.with_rank_between(least_rank, None, what)
         return operand
 

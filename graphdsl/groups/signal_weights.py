@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.groups.axes import Size
 from graphdsl.groups.base import Group
-from graphdsl.groups.signal_axes import Size
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, DType, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
 

@@ -22,6 +22,7 @@ from graphdsl.ops_defs.shapes import Dim
 from graphdsl.tensor_ops.ops import TensorOps
 from graphdsl.values.features import Fixed
 from graphdsl.values.ragged import RaggedOperand
+from graphdsl.values.ragged.rows import splits_of
 
 _WAV_SCALE = 32768.0
 
@@ -128,7 +129,7 @@ class Decoder:
             values = ops.reshape(values, _sizes(field.shape, -1))
         if values.dtype is not field.dtype:
             values = ops.cast(values, field.dtype)
-        splits = [ops.concat([np.zeros(1, np.int64), ops.math.cumsum(x, 0)], 0) for x in lengths]
+        splits = [splits_of(ops, each) for each in lengths]
         return RaggedOperand.nested(values, splits) if splits else values
 
     def _decoded(self, feature: Feature, stored: Any, path: Path, rank: int) -> Any:

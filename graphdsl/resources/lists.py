@@ -18,6 +18,7 @@ from graphdsl.ops_defs.families.lists.handles import ListType, dtype_misfit
 from graphdsl.ops_defs.graph import Graph
 from graphdsl.ops_defs.mistakes import Fault
 from graphdsl.ops_defs.shapes import SCALAR, UNKNOWN, Dim, Shape, ShapeLike, as_shape
+from graphdsl.values.ragged.values import spelled
 from graphdsl.values.specs import CompositeOperand, Spec
 
 if TYPE_CHECKING:
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
 
 def spelt(shape: Shape) -> Any:
     """A shape as the list ops take it."""
-    sizes = -1 if shape.dims is None else [-1 if size is None else size for size in shape.dims]
-    return tensors.from_python(sizes, INT32)
+    return tensors.from_python(spelled(shape), INT32)
 
 
 class TensorList(CompositeOperand, Generic[T]):

@@ -20,6 +20,7 @@ from graphdsl.resources.tables import Table
 from graphdsl.tensor_ops.ops import TensorOps
 from graphdsl.tensor_ops.string_rows import AnyText, entry_per_row, of_known_rank, rows_per_string
 from graphdsl.values.ragged import RaggedOperand
+from graphdsl.values.ragged.rows import splits_of
 
 # What BERT makes a word of by itself: ASCII symbols, punctuation and Chinese characters.
 _STANDS_ALONE = (
@@ -115,8 +116,7 @@ class UnicodeScriptTokenizer(TokenizerWithOffsets):
         )
         tokens = RaggedOperand(ops.strings.unicode_encode(RaggedOperand(values, inner)), splits)
         # With the strings laid end to end, a character ends where the next starts.
-        lengths = ops.cast(ops.strings.length(vector), INT64)
-        origins = ops.math.cumsum(ops.concat([[0], lengths], 0))
+        origins = splits_of(ops, ops.cast(ops.strings.length(vector), INT64))
         places = offsets.values + ops.gather(origins, offsets.value_rowids())
         places, rows = ops.concat([places, origins[-1:]], 0), tokens.value_rowids()
         firsts, own_origins = ops.gather(codes.row_splits, rows), ops.gather(origins, rows)

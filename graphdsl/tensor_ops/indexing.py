@@ -6,28 +6,14 @@ from typing import TYPE_CHECKING, Any, overload
 
 from graphdsl.building.hints import BoolLike, Text
 from graphdsl.building.operands import Operand
-from graphdsl.ops_defs.dtypes import (
-    BOOL,
-    INT32,
-    INT64,
-    DType,
-    TBool,
-    TInt32,
-    TInt64,
-)
+from graphdsl.ops_defs.dtypes import BOOL, INT32, INT64, DType, TBool, TInt32, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.tensor_ops.hints import Dense, Either, Ints
 from graphdsl.tensor_ops.shapes import ShapeOps
 from graphdsl.values.ragged import picking
 from graphdsl.values.ragged.broadcasting import entrywise
 from graphdsl.values.ragged.operands import RaggedOperand
-from graphdsl.values.ragged.rows import (
-    as_int64,
-    axis_of,
-    is_ragged,
-    rank_of,
-    widened,
-)
+from graphdsl.values.ragged.rows import as_int64, axis_of, is_ragged, rank_of, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT, IntU

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.math import Axis
-from graphdsl.ops_defs.dtypes import (
-    TInt32,
-)
+from graphdsl.ops_defs.dtypes import TInt32
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import merge_dims
 from graphdsl.tensor_ops.hints import AnyRagged, Dense, Ints, Numbers
@@ -18,12 +16,7 @@ from graphdsl.tensor_ops.reductions import Reductions
 from graphdsl.values.ragged import reducing
 from graphdsl.values.ragged.broadcasting import entrywise, entrywise_on_list, flattened
 from graphdsl.values.ragged.operands import RaggedOperand
-from graphdsl.values.ragged.rows import (
-    axis_of,
-    is_ragged,
-    rank_of,
-    widened,
-)
+from graphdsl.values.ragged.rows import axis_of, is_ragged, rank_of, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, FloatT, IntT, IntU, NumberT

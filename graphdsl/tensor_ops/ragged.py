@@ -20,15 +20,7 @@ from graphdsl.values.ragged import RaggedOperand, RaggedValue
 from graphdsl.values.ragged.joining import along, concatenated, of_one_rank
 from graphdsl.values.ragged.operands import as_sparse, padded
 from graphdsl.values.ragged.picking import masked
-from graphdsl.values.ragged.rows import (
-    after,
-    as_rows,
-    axis_of,
-    check,
-    deepened,
-    rank_of,
-    widened,
-)
+from graphdsl.values.ragged.rows import after, as_rows, axis_of, check, deepened, rank_of, widened
 from graphdsl.values.ragged.slicing import gathered
 from graphdsl.values.sparse import SparseOperand
 from graphdsl.values.specs import as_symbolic
@@ -50,7 +42,7 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         return value
 
     def _vector(self, value: object, what: str) -> Operand[Any]:
-        vector = self.scope.builder.operand(self.scope, value, INT64)
+        vector = self._operand(value, INT64)
         vector.shape.with_rank(1, what)
         return vector
 
@@ -134,7 +126,7 @@ class RaggedOps(RaggedBuilders, DenseGroup):
     ) -> RaggedOperand[AnyT]:
         """The rows of a tensor: whole, cut to `lengths`, or without the `padding` at their ends."""
         with self.scope.builder.transaction():
-            ops, dense = self._inner, self.scope.builder.operand(self.scope, tensor)
+            ops, dense = self._inner, self._operand(tensor)
             dense.shape.with_rank_between(2, None, "tensor")
             if lengths is not None and padding is not None:
                 raise InvalidArgumentError("pass lengths or padding, but not both")

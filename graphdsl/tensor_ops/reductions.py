@@ -11,22 +11,13 @@ from graphdsl.dense_ops import math as dense
 from graphdsl.dense_ops.math import Axis
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.generated import entrywise as generated
-from graphdsl.ops_defs.dtypes import (
-    BOOL,
-    FLOAT64,
-    INT64,
-    DType,
-    TBool,
-)
+from graphdsl.ops_defs.dtypes import BOOL, FLOAT64, INT64, DType, TBool
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.tensor_ops.hints import AnyRagged, Numbers
 from graphdsl.values.ragged import reducing
 from graphdsl.values.ragged.broadcasting import entrywise
 from graphdsl.values.ragged.operands import RaggedOperand
-from graphdsl.values.ragged.rows import (
-    is_ragged,
-    widened,
-)
+from graphdsl.values.ragged.rows import is_ragged, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import FloatT, NumberT

@@ -8,26 +8,14 @@ from typing import TYPE_CHECKING, Any, overload
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.generated import entrywise as generated
-from graphdsl.ops_defs.dtypes import (
-    INT32,
-    DType,
-    TInt32,
-    as_dtype,
-)
+from graphdsl.ops_defs.dtypes import INT32, DType, TInt32, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.tensor_ops.hints import Dense, Either, Ints, Numbers
 from graphdsl.values.ragged import joining
 from graphdsl.values.ragged.broadcasting import entrywise
 from graphdsl.values.ragged.operands import RaggedOperand
-from graphdsl.values.ragged.rows import (
-    as_int64,
-    axes_of,
-    axis_of,
-    is_ragged,
-    rank_of,
-    widened,
-)
+from graphdsl.values.ragged.rows import as_int64, axes_of, axis_of, is_ragged, rank_of, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import AnyT, IntT, NumberT, NumberU

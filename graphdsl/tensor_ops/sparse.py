@@ -53,7 +53,7 @@ class SparseOps(SparseMathOps):
     def from_dense(self, tensor: Operand[AnyT] | TensorLike) -> SparseOperand[AnyT]:
         """The entries that are not 0, False or empty strings."""
         with self.scope.builder.transaction():
-            ops, dense = self._inner, self.scope.builder.operand(self.scope, tensor)
+            ops, dense = self._inner, self._operand(tensor)
             indices = ops.where(ops.math.not_equal(dense, zero_of(dense.dtype)))
             values = self._ops.gather_nd(dense, indices)
             return SparseOperand(indices, values, ops.shape(dense, out_type=INT64), dense.shape)
@@ -93,7 +93,7 @@ class SparseOps(SparseMathOps):
         """Only the entries for which a vector of bools, one for each, holds."""
         with self.scope.builder.transaction():
             ops, sparse = self._inner, self._sparse(sp_input)
-            flags = self.scope.builder.operand(self.scope, to_retain)
+            flags = self._operand(to_retain)
             flags.shape.merge(sparse.values.shape, "the shapes of to_retain and of the values")
             kept = ops.where(ops.reshape(flags, ops.shape(sparse.values)))[:, 0]
             indices, values = (

@@ -12,6 +12,7 @@ from graphdsl.dense_ops.ops import DenseGroup, DenseOps
 from graphdsl.generated.groups import SparseBuilders
 from graphdsl.ops_defs.dtypes import INT32, T, as_dtype
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.values.ragged.rows import after, check
 from graphdsl.values.sparse import SparseOperand, SparseValue, densified
 
 if TYPE_CHECKING:
@@ -26,9 +27,9 @@ def aligned(
     ops: DenseOps, weights: Operand[Any], own: Operand[Any], wanted: Operand[Any], what: str
 ) -> Operand[Any]:
     """The weights, which fail unless their indices or row splits are those of the values."""
-    message: list[Any] = [f"weights must have the {what} of values,", wanted, "but have", own]
-    check = ops.assert_that(ops.math.reduce_all(ops.math.equal(own, wanted)), message)
-    return ops.with_control_dependencies([check]).identity(weights)
+    message = f"weights must have the {what} of values,", wanted, "but have", own
+    checked: Operand[Any] = after(ops, [check(ops, own == wanted, *message)], weights)
+    return checked
 
 
 def bin_inputs(

@@ -26,9 +26,6 @@ Algorithm: TypeAlias = Literal["auto_select", "philox"]
 class StatelessOps(RandomBuilders, DenseGroup):
     """A `seed` here is two integers, such as a constant and an element's index."""
 
-    def _typed(self, value: object, dtype: DType[Any] | None = None) -> Operand[Any]:
-        return self.scope.builder.operand(self.scope, value, dtype)
-
     def _keyed(self, seed: Seed, alg: Algorithm = "auto_select") -> tuple[Any, Any, Any]:
         """The inputs `key`, `counter` and `alg`."""
         if alg not in ("auto_select", "philox"):
@@ -39,7 +36,7 @@ class StatelessOps(RandomBuilders, DenseGroup):
     def _span(
         self, minval: Amount, maxval: Amount | None, dtype: DType[Any]
     ) -> tuple[Operand[Any], Operand[Any]]:
-        low = self._typed(minval, dtype)
+        low = self._operand(minval, dtype)
         return low, self._inner.math.subtract(1 if maxval is None else maxval, low)
 
     def _scaled(self, drawn: Operand[Any], offset: Amount, factor: Amount) -> Operand[Any]:
@@ -52,11 +49,11 @@ class StatelessOps(RandomBuilders, DenseGroup):
         beta: Amount | None,
         dtype: DType[Any],
     ) -> Operand[Any]:
-        alphas = self._typed(alpha, as_dtype(dtype))
+        alphas = self._operand(alpha, as_dtype(dtype))
         if beta is None:
             drawn = draw(alphas)
         else:
-            rates = self._typed(beta, alphas.dtype)
+            rates = self._operand(beta, alphas.dtype)
             drawn = draw(alphas + self._inner.zeros_like(rates)) / rates
         # With a small alpha, many draws round to 0, which the distribution does not have.
         return self._ops.math.maximum(drawn, float_info(drawn.dtype.numpy).tiny)
@@ -155,7 +152,7 @@ class StatelessOps(RandomBuilders, DenseGroup):
     ) -> Operand[Any]:
         """`num` new seeds, one in each row, so that several ops draw unrelated numbers."""
         with self.scope.builder.transaction():
-            pair = self._typed(seed)
+            pair = self._operand(seed)
             return self.stateless_uniform([num, 2], pair, None, None, pair.dtype, alg=alg)
 
     def fold_in(
@@ -163,7 +160,7 @@ class StatelessOps(RandomBuilders, DenseGroup):
     ) -> Operand[Any]:
         """A new seed for one integer, such as an element's index. It has the integer's dtype."""
         with self.scope.builder.transaction():
-            number, inner = self._typed(data), StatelessOps(self._inner.scope)
+            number, inner = self._operand(data), StatelessOps(self._inner.scope)
             if not number.dtype.is_integer:
                 raise InvalidArgumentError(f"data must be an integer, but is {number.dtype}")
             first = inner.stateless_uniform([], seed, None, None, number.dtype, alg=alg)

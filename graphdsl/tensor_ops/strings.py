@@ -16,10 +16,7 @@ from graphdsl.tensor_ops.string_rows import rows_per_string
 from graphdsl.tensor_ops.unicode import UnicodeOps
 from graphdsl.values.ragged import RaggedOperand, reducing
 from graphdsl.values.ragged.broadcasting import entrywise, entrywise_on_list
-from graphdsl.values.ragged.rows import (
-    is_ragged,
-    widened,
-)
+from graphdsl.values.ragged.rows import is_ragged, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import IntT
@@ -125,7 +122,7 @@ class StringsOps(generated.StringsBuilders, UnicodeOps):
             if is_ragged(inputs):
                 return self._join_rows(widened(self._inner, inputs), axis, keepdims, separator)
             if axis is None:
-                inputs = self.scope.builder.operand(self.scope, inputs, STRING)
+                inputs = self._operand(inputs, STRING)
                 axis = every_axis(self._inner, inputs, backwards=True)
             attrs = {"keep_dims": keepdims, "separator": separator}
             return self._add("ReduceJoin", [inputs, axis], attrs).output

@@ -20,6 +20,7 @@ from graphdsl.tensor_ops.string_rows import (
     rows_per_string,
 )
 from graphdsl.values.ragged import RaggedOperand
+from graphdsl.values.ragged.rows import splits_of
 
 
 class UnicodeOps(StringsBuilders, DenseGroup):
@@ -133,8 +134,8 @@ class UnicodeOps(StringsBuilders, DenseGroup):
 
         def rows(vector: Operand[TString]) -> list[RaggedOperand[Any]]:
             pieces = self._add("StringSplit", [vector, ""], {}).outputs[1]
-            ends = ops.math.cumsum(ops.cast(ops.strings.string_length(vector), INT64))
-            return [RaggedOperand(pieces, ops.concat([[0], ends], 0))]
+            lengths = ops.cast(ops.strings.string_length(vector), INT64)
+            return [RaggedOperand(pieces, splits_of(ops, lengths))]
 
         with self.scope.builder.transaction():
             return rows_per_string(ops, input, rows)[0]

@@ -109,7 +109,7 @@ def as_symbolic(ops: DenseOps, leaf: Any, dtype: DType[Any] | None = None) -> An
         return leaf.as_operand(ops)
     if isinstance(leaf, CompositeOperand):
         return leaf
-    return ops.scope.builder.operand(ops.scope, leaf, dtype)
+    return ops._operand(leaf, dtype)
 
 
 def spec_of(leaf: Operand[Any] | CompositeOperand) -> Spec:

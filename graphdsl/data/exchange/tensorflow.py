@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphdsl.data.dataset import Dataset
-from graphdsl.data.elements import DatasetSpec
+from graphdsl.data.elements import DatasetSpec, tuple_like
 from graphdsl.data.exchange.graphs import refuse_callbacks
 from graphdsl.data.exchange.loading import IN_PYTHON, dataset_in
 from graphdsl.ops_defs import dtypes, errors
@@ -66,7 +66,7 @@ def _spec_of(tf: Any, spec: Any, path: str) -> Any:
         return {key: _spec_of(tf, item, f"{path}[{key!r}]") for key, item in spec.items()}
     if isinstance(spec, (tuple, list)):
         items = [_spec_of(tf, item, f"{path}[{index}]") for index, item in enumerate(spec)]
-        return type(spec)(*items) if hasattr(spec, "_fields") else tuple(items)
+        return tuple_like(spec, items)
     if isinstance(spec, tf.data.DatasetSpec) and spec._dataset_shape.rank == 0:
         return DatasetSpec(_spec_of(tf, spec.element_spec, path))
     if isinstance(spec, tf.RaggedTensorSpec):

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from graphdsl.building.hints import NumberLike
 from graphdsl.building.operands import Operand
 from graphdsl.generated.groups import ImageBuilders
+from graphdsl.groups.axes import Size, size_of
 from graphdsl.groups.base import Group
 from graphdsl.ops_defs.dtypes import FLOAT32, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -16,7 +17,6 @@ from graphdsl.ops_defs.shapes import Dim, Shape
 
 Tensor: TypeAlias = Operand[Any]
 Image: TypeAlias = Operand[Any] | NumberLike
-Size: TypeAlias = Operand[Any] | int
 Amount: TypeAlias = Operand[Any] | float
 MethodT = TypeVar("MethodT", bound=Callable[..., Tensor])
 
@@ -35,9 +35,6 @@ def composed(method: MethodT) -> MethodT:
 
 class ImageGroup(ImageBuilders, Group):
     """The last three axes of an image are height, width and channels. Any before are a batch."""
-
-    def _operand(self, value: Any) -> Tensor:
-        return self.scope.builder.operand(self.scope, value)
 
     def _image(self, value: Image) -> Tensor:
         image = self._operand(value)
@@ -60,16 +57,7 @@ class ImageGroup(ImageBuilders, Group):
 
     def _sides(self, image: Tensor) -> tuple[Size, Size]:
         """The height and the width, each a number if it is known."""
-        height, width = image.shape[-3], image.shape[-2]
-        if height is not None and width is not None:
-            return height, width
-        shape = self._ops.shape(image)
-        return shape[-3] if height is None else height, shape[-2] if width is None else width
-
-    def _larger(self, a: Size, b: Size) -> Size:
-        if isinstance(a, Operand) or isinstance(b, Operand):
-            return self._ops.math.maximum(a, b)
-        return max(a, b)
+        return size_of(self._ops, image, -3), size_of(self._ops, image, -2)
 
     def _as_batch(self, image: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
         """Applies a function that changes the height and width of a batch with one axis."""

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphdsl.building.operands import Operand
-from graphdsl.groups.images.base import Amount, Image, ImageGroup, Size, Tensor, composed
+from graphdsl.groups.axes import Size
+from graphdsl.groups.images.base import Amount, Image, ImageGroup, Tensor, composed
 from graphdsl.ops_defs.dtypes import (
     FLOAT16,
     FLOAT32,

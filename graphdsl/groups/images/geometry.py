@@ -9,7 +9,8 @@ import numpy as np
 
 from graphdsl.building.hints import IntLike, NumberLike
 from graphdsl.building.operands import Operand
-from graphdsl.groups.images.base import Amount, Image, ImageGroup, Size, Tensor, composed
+from graphdsl.groups.axes import Size, at_least_zero
+from graphdsl.groups.images.base import Amount, Image, ImageGroup, Tensor, composed
 from graphdsl.ops_defs.dtypes import FLOAT64, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.images.files import check_vector
@@ -93,8 +94,8 @@ class Geometry(ImageGroup):
         image = self._image(image)
         targets = self._size(target_height), self._size(target_width)
         gaps = [new - old for new, old in zip(targets, self._sides(image), strict=True)]
-        spare = [self._larger(gap, 0) for gap in gaps]
-        top, left = (self._larger(-gap, 0) // 2 for gap in gaps)
+        spare = [at_least_zero(self._ops, gap) for gap in gaps]
+        top, left = (at_least_zero(self._ops, -gap) // 2 for gap in gaps)
         kept = self.crop_to_bounding_box(
             image, top, left, targets[0] - spare[0], targets[1] - spare[1]
         )

@@ -10,7 +10,8 @@ from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
 from graphdsl.building.seeds import seed_attrs
 from graphdsl.generated.images_boxes import DrawCropOutputs
-from graphdsl.groups.images.base import Amount, Image, Size, Tensor, composed
+from graphdsl.groups.axes import Size
+from graphdsl.groups.images.base import Amount, Image, Tensor, composed
 from graphdsl.groups.images.colors import Colors
 from graphdsl.ops_defs.dtypes import FLOAT32, INT32
 from graphdsl.ops_defs.errors import InvalidArgumentError

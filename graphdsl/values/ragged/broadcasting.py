@@ -12,11 +12,7 @@ from graphdsl.building.arguments import expect_dense, holds_operand
 from graphdsl.building.operands import Operand
 from graphdsl.building.scope import Scope
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.ops_defs.dtypes import (
-    BOOL,
-    INT64,
-    DType,
-)
+from graphdsl.ops_defs.dtypes import BOOL, INT64, DType
 from graphdsl.ops_defs.shapes import ShapeError, merge_dims
 from graphdsl.ops_defs.tensors import dtype_of, from_python
 from graphdsl.values.ragged.operands import RaggedOperand
@@ -73,7 +69,7 @@ def _converted(ops: DenseOps, value: Any, dtypes: Sequence[DType[Any]]) -> Any:
     expect_dense(value, "an operand beside a ragged one")
     is_bool = not holds_operand(value) and dtype_of(from_python(value)) is BOOL
     dtype = next((each for each in dtypes if (each is BOOL) == is_bool), None)
-    return ops.scope.builder.operand(ops.scope, value, dtype)
+    return ops._operand(value, dtype)
 
 
 def _keeps_rows(other: Tensor, ragged: RaggedOperand[Any]) -> bool:

@@ -8,9 +8,7 @@ from typing import Any
 
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.ops_defs.dtypes import (
-    INT64,
-)
+from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import Shape, ShapeError, merge_dims
 from graphdsl.values.ragged.operands import RaggedOperand
@@ -31,7 +29,8 @@ from graphdsl.values.ragged.slicing import gathered
 
 def along(tensor: Tensor, axis: int, index: Any) -> Any:
     """Indexes one axis."""
-    return tensor[(*[slice(None)] * axis, index)]
+    whole = slice(None)
+    return tensor[(*[whole] * axis, index) if axis >= 0 else (..., index, *[whole] * (-axis - 1))]
 
 
 def of_one_rank(ops: DenseOps, values: Sequence[Any]) -> list[Any]:
@@ -109,7 +108,7 @@ def cut(
     total: Any = tensor.shape[axis]
     if total is None and axis:
         total = ops.shape(tensor.flat_values, out_type=INT64)[axis - tensor.ragged_rank]
-    total = ops.scope.builder.operand(ops.scope, tensor.nrows() if total is None else total, INT64)
+    total = ops._operand(tensor.nrows() if total is None else total, INT64)
     # A dense stand-in of no entries is split, for its checks and its sizes.
     pieces = ops.split(ops.zeros([total, 0]), parts, 0, num)
     ends = accumulate(row_count(ops, each) for each in pieces)

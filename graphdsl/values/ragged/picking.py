@@ -6,11 +6,7 @@ from typing import Any
 
 from graphdsl.building.operands import Operand
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.ops_defs.dtypes import (
-    BOOL,
-    INT64,
-    TInt64,
-)
+from graphdsl.ops_defs.dtypes import BOOL, INT64, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeError
 from graphdsl.values.ragged.operands import RaggedOperand

@@ -10,12 +10,7 @@ import numpy as np
 
 from graphdsl.building.operands import Operand, Operation
 from graphdsl.dense_ops.ops import DenseOps
-from graphdsl.ops_defs.dtypes import (
-    INT64,
-    DType,
-    TBool,
-    TInt64,
-)
+from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeError, normalize_axis
 from graphdsl.values.ragged.operands import RaggedOperand
@@ -67,7 +62,7 @@ def as_int64(ops: DenseOps, indices: Operand[Any]) -> Operand[TInt64]:
 def widened(ops: DenseOps, value: Any, dtype: DType[Any] | None = None) -> Any:
     """A dense operand, or a ragged one with int64 splits, for any value that stands for one."""
     if not is_ragged(value):
-        return ops.scope.builder.operand(ops.scope, value, dtype)
+        return ops._operand(value, dtype)
     ragged: RaggedOperand[Any] = as_symbolic(ops, value)
     if ragged.row_splits.dtype is INT64:
         return ragged

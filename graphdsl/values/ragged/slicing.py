@@ -40,7 +40,7 @@ def gathered(ops: DenseOps, params: Any, indices: Any) -> Any:
     params = as_symbolic(DenseOps(ops.scope.for_inputs()), params)
     if not isinstance(params, RaggedOperand):
         return ops.gather(params, indices, 0)
-    picked = ops.scope.builder.operand(ops.scope, indices, INT64)
+    picked = ops._operand(indices, INT64)
     splits, values = ops.ragged.ragged_gather(params.nested_row_splits, params.flat_values, picked)
     shape = picked.shape + params.shape[1:]
     return RaggedOperand.nested(values, splits, shape) if splits else values

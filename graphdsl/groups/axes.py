@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from graphdsl.building.operands import Operand
 from graphdsl.ops_defs.shapes import normalize_axis
 from graphdsl.tensor_ops.ops import TensorOps
+from graphdsl.values.ragged.joining import along
 
 # An int32 scalar. Wherever it is known it is an `int`, so that it costs no node.
 Size: TypeAlias = Operand[Any] | int
@@ -21,19 +22,13 @@ def at_least_zero(ops: TensorOps, size: Size) -> Size:
     return ops.math.maximum(size, 0) if isinstance(size, Operand) else max(size, 0)
 
 
-def along(axis: int, part: slice) -> tuple[Any, ...]:
-    """The index that slices only this axis."""
-    whole = slice(None)
-    return (*[whole] * axis, part) if axis >= 0 else (..., part, *[whole] * (-axis - 1))
-
-
 def fitted(
     ops: TensorOps, x: Operand[Any], size: Size, axis: int = -1, value: Any = 0
 ) -> Operand[Any]:
     """`x`, cut or padded at the end of an axis to have this size there."""
     missing = size - size_of(ops, x, axis)
     if isinstance(missing, int) and missing <= 0:
-        return x[along(axis, slice(size))] if missing else x
+        return along(x, axis, slice(size)) if missing else x
     amounts, rank = [0, at_least_zero(ops, missing)], x.shape.rank
     if rank is None:
         paddings: Any = ops.one_hot(axis % ops.rank(x), ops.rank(x), 1, 0)[:, None] * amounts
@@ -46,7 +41,7 @@ def fitted(
         padded.set_shape(dims)
     if isinstance(missing, int):
         return padded
-    result = padded[along(axis, slice(size))]
+    result: Operand[Any] = along(padded, axis, slice(size))
     if rank is not None and isinstance(size, int):
         result.set_shape([*dims[:place], size, *dims[place + 1 :]])
     return result
