@@ -11,13 +11,14 @@ from graphdsl.dense_ops import math as dense
 from graphdsl.dense_ops.math import Axis
 from graphdsl.dense_ops.ops import DenseOps
 from graphdsl.generated import entrywise as generated
-from graphdsl.ops_defs.dtypes import BOOL, FLOAT64, INT64, DType, TBool
+from graphdsl.ops_defs.dtypes import BOOL, COMPLEXES, FLOAT32, FLOAT64, INT64, DType, TBool
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.tensor_ops.hints import AnyRagged, Numbers
 from graphdsl.values.ragged import reducing
 from graphdsl.values.ragged.broadcasting import entrywise
 from graphdsl.values.ragged.operands import RaggedOperand
-from graphdsl.values.ragged.rows import is_ragged, widened
+from graphdsl.values.ragged.picking import gathered_nd
+from graphdsl.values.ragged.rows import axes_of, is_ragged, rank_of, widened
 
 if TYPE_CHECKING:
     from graphdsl.building.hints import FloatT, NumberT
@@ -53,6 +54,11 @@ class Reductions(generated.MathBuilders, dense.MathOps):
         ops = self._dense
         total = partial(self._reduce_ragged, "Sum", axis=axis, keepdims=keepdims)
         if op == "Mean":
+            dtype, is_narrow = ragged.dtype, ragged.dtype.numpy.itemsize < 4
+            if dtype.is_integer or (dtype.is_floating and is_narrow):  # its sums may not fit it
+                mean = self._reduce_ragged(op, self._cast(ragged, FLOAT64), axis, keepdims)
+                of_integers = FLOAT32 if is_narrow else FLOAT64
+                return self._cast(mean, of_integers if dtype.is_integer else dtype)
             return total(ragged) / total(ragged.with_flat_values(ops.ones_like(ragged.flat_values)))
         if op in ("All", "Any"):
             if ragged.dtype is not BOOL:
@@ -172,11 +178,21 @@ class Reductions(generated.MathBuilders, dense.MathOps):
             return super().reduce_variance(input, axis, keepdims)
         with self.scope.builder.transaction():
             ragged = widened(self._dense, input)
-            # The two means nearly cancel, so they are taken in float64.
-            wide, mean = self._cast(ragged, FLOAT64), partial(self._reduce_ragged, "Mean")
-            variance = mean(wide * wide, axis, keepdims) - mean(wide, axis, keepdims) ** 2
-            dtype = ragged.dtype if ragged.dtype.is_floating else FLOAT64
-            return self._cast(self.maximum(variance, 0), dtype)
+            if ragged.dtype in COMPLEXES:
+                raise InvalidArgumentError(f"a variance is that of real numbers, not of {ragged!r}")
+            distances = self._centred(self._cast(ragged, FLOAT64), axis)
+            variance = self._reduce_ragged("Mean", distances * distances, axis, keepdims)
+            return self._cast(variance, ragged.dtype if ragged.dtype.is_floating else FLOAT64)
+
+    def _centred(self, ragged: AnyRagged, axis: Any) -> AnyRagged:
+        """Each entry less its own mean along `axis`, which need not broadcast against its row."""
+        ops, flat = self._dense, ragged.flat_values
+        if axis is None:
+            return ragged.with_flat_values(flat - ops.math.reduce_mean(flat))
+        axes = axes_of(axis, rank := rank_of(ragged))
+        places = ragged.to_sparse().indices * [int(each not in axes) for each in range(rank)]
+        means = gathered_nd(ops, self._reduce_ragged("Mean", ragged, axis, True), places)
+        return ragged.with_flat_values(flat - ops.reshape(means, ops.shape(flat)))
 
     @overload
     def reduce_std(
