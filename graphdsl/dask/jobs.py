@@ -12,8 +12,8 @@ import dask.config
 import distributed
 from dask.system import CPU_COUNT
 
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.checker.report import check
-from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.sharding.shares import share_of
 from graphdsl.data.sharding.wishes import Split

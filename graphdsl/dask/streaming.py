@@ -21,8 +21,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 import distributed
 
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.dask.jobs import Job, Shard
-from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
-from numbers import Integral
 from typing import Any, Self, TypeVar, cast
 
 from graphdsl.building.operands import Operand, OperandUseError, Operation
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.building.scope import Scope
 from graphdsl.building.tracing import caller_scope
 from graphdsl.data import elements
@@ -45,12 +45,6 @@ def all_or_nothing(method: MethodT) -> MethodT:
             return method(self, *args, **kwargs)
 
     return cast("MethodT", guarded)
-
-
-def whole_number(value: Any, what: str, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InvalidArgumentError(f"{what} must be an int from {least} up, but is {value!r:.80}")
-    return int(value)
 
 
 class DatasetBase(CompositeOperand):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import real_number
 from graphdsl.data import combining, sources
 from graphdsl.data.batching import Batching
 from graphdsl.data.selecting import Count
@@ -48,9 +49,11 @@ def sample(
 
 def _with_weight(datasets: Sequence[DatasetT], weights: Any) -> tuple[list[DatasetT], Any]:
     """Drops the datasets that can never be drawn: they would keep the result from ending."""
-    if len(weights) != len(datasets) or min(weights) < 0 or max(weights) <= 0:
+    numbers = [real_number(each, "each weight") for each in weights]
+    if len(numbers) != len(datasets) or min(numbers) < 0 or not 0 < sum(numbers) < np.inf:
         raise InvalidArgumentError(
-            f"wanted {len(datasets)} weights, none negative and not all 0, found {weights!r:.80}"
+            f"wanted {len(datasets)} weights, all finite, none negative and not all 0, "
+            f"found {weights!r:.80}"
         )
     kept = [index for index in range(len(datasets)) if weights[index] > 0]
     return [datasets[index] for index in kept], np.array(weights, FLOAT32.numpy)[kept]

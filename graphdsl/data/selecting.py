@@ -8,8 +8,9 @@ from typing import Any, Self, TypeAlias
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.building.seeds import seed_pair
-from graphdsl.data.base import DatasetBase, all_or_nothing, whole_number
+from graphdsl.data.base import DatasetBase, all_or_nothing
 from graphdsl.data.indexable import expect_index
 from graphdsl.data.sharding.shares import expect_no_share, share_of
 from graphdsl.data.sharding.wishes import Split

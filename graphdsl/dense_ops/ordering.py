@@ -9,6 +9,7 @@ import numpy as np
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.dense_ops.arrays import ArrayOps
 from graphdsl.dense_ops.math import MathOps
 from graphdsl.ops_defs.dtypes import BOOL, INT64, DType, TBool, TInt32, TInt64
@@ -49,7 +50,7 @@ class OrderingOps(ArrayOps):
                 raise InvalidArgumentError(
                     f"direction must be 'ASCENDING' or 'DESCENDING', but is {direction!r:.80}"
                 )
-            ops, source = self._inner, self._operand(values)
+            ops, source, axis = self._inner, self._operand(values), whole_number(axis, "axis")
             if not (source.dtype.is_integer or source.dtype.is_floating):
                 raise InvalidArgumentError(f"can only sort real numbers, but found {source.type}")
             # `TopKV2` puts the greatest first. Inverting, unlike negating, cannot overflow.
@@ -87,6 +88,7 @@ class OrderingOps(ArrayOps):
         """
         with self.scope.builder.transaction():
             ops, source = self._inner, self._operand(input)
+            axis = None if axis is None else whole_number(axis, "axis")
             given = self._counts(repeats, "repeats")
             given.shape.with_rank_between(0, 1, "repeats")
             if axis is None or source.shape.rank == 0:

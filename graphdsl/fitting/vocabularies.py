@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from graphdsl.building.hints import Text
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.data import elements
-from graphdsl.data.base import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.fitting.passes import chunks, components
 from graphdsl.groups.lookup import LookupOps
@@ -68,7 +68,7 @@ def fit_vocabulary(
     """
     specs = components(dataset)
     with dataset.scope.builder.transaction():
-        if isinstance(reserved, str | bytes):
+        if isinstance(reserved, str | bytes) or not isinstance(reserved, Collection):
             raise InvalidArgumentError(f"reserved is a list of tokens, but is {reserved!r:.80}")
         firsts = elements.map_named(
             lambda spec: _first_tokens(_key_dtype(spec.dtype), reserved, unknown),

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.groups.base import Group
 from graphdsl.ops_defs.dtypes import INT32, INT64, STRING
 from graphdsl.ops_defs.errors import InvalidArgumentError
@@ -170,8 +170,7 @@ class SequenceOps(Group):
         """
         ops = self._inner
         with self.scope.builder.transaction():
-            if not isinstance(length, Integral) or length < 1:
-                raise InvalidArgumentError(f"length must be an int above 0, but is {length!r:.80}")
+            length = whole_number(length, "length", 1)
             [rows], _ = _batches(ops, [sequences])
             starts = ops.ragged.range(rows.row_starts(), rows.row_limits(), length).flat_values
             splits = ops.concat([starts, rows.row_splits[-1:]], 0)

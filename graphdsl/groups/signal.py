@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from graphdsl.building.hints import TensorLike
 from graphdsl.building.operands import Operand
-from graphdsl.data.base import whole_number
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.groups.axes import Size, at_least_zero, fitted, regrouped, size_of
 from graphdsl.groups.signal_transforms import Norm, Signal, SignalTransforms
 from graphdsl.ops_defs.dtypes import DType
@@ -67,7 +67,7 @@ class SignalOps(SignalTransforms):
         """
         with self.scope.builder.transaction():
             ops, x = self._inner, self._operand(signal)
-            length = self._positive(frame_length, "frame_length")
+            length, axis = self._positive(frame_length, "frame_length"), whole_number(axis, "axis")
             step, size = self._positive(frame_step, "frame_step"), size_of(ops, x, axis)
             count = -(-size // step) if pad_end else at_least_zero(ops, (size - length) // step + 1)
             # Frames start and end at multiples of `run`, so that many samples move as one.

@@ -6,8 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from graphdsl.building.hints import NumberLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number, whole_or_operand
 from graphdsl.generated.groups import SignalBuilders
 from graphdsl.groups.axes import Size, at_least_zero, fitted, size_of
 from graphdsl.groups.signal_weights import SignalWeights
@@ -33,11 +36,9 @@ class SignalTransforms(SignalWeights, SignalBuilders):
         """TensorFlow takes the length as a vector with one entry."""
         if isinstance(fft_length, Operand):
             return self._inner.reshape(fft_length, [])
-        if not isinstance(fft_length, Sequence):
-            return fft_length
-        if len(fft_length) != 1:
+        if len(lengths := _listed(fft_length)) != 1:
             raise InvalidArgumentError(f"fft_length must be one length, but is {fft_length}")
-        return fft_length[0]
+        return whole_or_operand(lengths[0], "fft_length")
 
     def rfft(
         self, input_tensor: Signal, fft_length: Size | Sequence[Size] | None = None
@@ -65,8 +66,11 @@ class SignalTransforms(SignalWeights, SignalBuilders):
     def _shifted(self, x: Signal, axes: int | Sequence[int] | None, sign: int) -> Operand[Any]:
         with self.scope.builder.transaction():
             ops, x = self._inner, self._signal(x, "x")
-            listed = [axes] if isinstance(axes, int) else list(axes or ())
-            chosen = ops.range(ops.rank(x)) if axes is None else ops.constant(listed, INT32)
+            if axes is None:
+                chosen = ops.range(ops.rank(x))
+            else:
+                listed = [whole_number(each, "each of axes") for each in _listed(axes)]
+                chosen = ops.constant(listed, INT32)
             sizes = ops.gather(ops.shape(x), chosen % ops.rank(x))
             return self._ops.roll(x, sizes // 2 * sign, chosen)
 
@@ -94,10 +98,10 @@ class SignalTransforms(SignalWeights, SignalBuilders):
             ops, x = self._inner, self._signal(input, "input")
             if axis not in (-1, (x.shape.rank or 0) - 1):
                 raise InvalidArgumentError(f"axis must be the last, but is {axis}; transpose first")
-            size = size_of(ops, x) if n is None else n
+            size = size_of(ops, x) if n is None else whole_or_operand(n, "n")
             if isinstance(size, int) and size < (least := 2 if type == 1 else 1):
                 raise InvalidArgumentError(f"type {type} needs {least} or more entries, not {size}")
-            x = x if n is None else fitted(ops, x, n)
+            x = x if n is None else fitted(ops, x, size)
             return self._ops.identity(self._cosine_sums(x, size, type, norm))
 
     def _cosine_sums(self, x: Operand[Any], size: Size, type: int, norm: Norm) -> Operand[Any]:
@@ -127,7 +131,8 @@ class SignalTransforms(SignalWeights, SignalBuilders):
         self, input: Signal, type: int = 2, n: Size | None = None, axis: int = -1, norm: Norm = None
     ) -> Operand[Any]:
         """The inverse of `dct` of this type. Without the norm `ortho` it is not scaled back."""
-        return self.dct(input, _INVERSE_TYPES.get(type, type), n, axis, norm)
+        inverse = _INVERSE_TYPES.get(whole_number(type, "type"), type)
+        return self.dct(input, inverse, n, axis, norm)
 
     def mfccs_from_log_mel_spectrograms(self, log_mel_spectrograms: Signal) -> Operand[Any]:
         """The mel-frequency cepstral coefficients, one for each band. Most uses keep 13."""
@@ -135,3 +140,9 @@ class SignalTransforms(SignalWeights, SignalBuilders):
             ops, x = self._inner, self._signal(log_mel_spectrograms, "log_mel_spectrograms")
             scale = ops.cast(ops.math.rsqrt(self._double(2 * size_of(ops, x))), x.dtype)
             return self._ops.math.multiply(SignalTransforms(ops.scope).dct(x), scale)
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    """One number or several, of Python or of numpy."""
+    plain = given.tolist() if isinstance(given, np.ndarray) else given
+    return plain if isinstance(plain, Sequence) else [plain]

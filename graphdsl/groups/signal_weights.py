@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import real_number, whole_number, whole_or_operand
 from graphdsl.groups.axes import Size
 from graphdsl.groups.base import Group
 from graphdsl.ops_defs.dtypes import FLOAT32, FLOAT64, DType, as_dtype
@@ -39,7 +40,7 @@ class SignalWeights(Group):
             return self._ops.cast(weights, dtype)
 
     def _raised_cosine(self, length: Size, periodic: bool, mean: float) -> Operand[Any]:
-        ops = self._inner
+        ops, length = self._inner, whole_or_operand(length, "window_length", 0)
         period = self._double(length - length % 2 if periodic else length - 1)
         wave = ops.math.cos(self._counted(length) * (2 * math.pi / period))
         return ops.select(period > 0, mean - (1 - mean) * wave, 1.0)
@@ -63,8 +64,8 @@ class SignalWeights(Group):
         """A window whose squares add up to 1 where frames overlap by half, as `mdct` needs."""
 
         def compute() -> Operand[Any]:
-            sin = self._inner.math.sin
-            arch = sin((self._counted(window_length) + 0.5) * math.pi / self._double(window_length))
+            sin, length = self._inner.math.sin, whole_or_operand(window_length, "window_length", 0)
+            arch = sin((self._counted(length) + 0.5) * math.pi / self._double(length))
             return sin(arch * arch * (math.pi / 2))
 
         return self._weights(compute, dtype)
@@ -73,13 +74,15 @@ class SignalWeights(Group):
         self, window_length: int, beta: float = 12.0, dtype: DType[Any] = FLOAT32
     ) -> Operand[Any]:
         """A symmetric window, which is the narrower the greater `beta` is."""
-        return self._weights(lambda: _kaiser(window_length, beta), dtype)
+        length = whole_number(window_length, "window_length", 0)
+        return self._weights(lambda: np.kaiser(length, real_number(beta, "beta")), dtype)
 
     def kaiser_bessel_derived_window(
         self, window_length: int, beta: float = 12.0, dtype: DType[Any] = FLOAT32
     ) -> Operand[Any]:
         """A window for `mdct`, made from the running sums of `kaiser_window`."""
-        sums = _kaiser(window_length // 2 + 1, beta).cumsum()
+        half = whole_number(window_length, "window_length", 0) // 2
+        sums = np.kaiser(half + 1, real_number(beta, "beta")).cumsum()
         rise = np.sqrt(sums[:-1] / sums[-1])
         return self._weights(lambda: np.concatenate([rise, rise[::-1]]), dtype)
 
@@ -96,10 +99,15 @@ class SignalWeights(Group):
 
         Each column is a triangle with a peak of 1, which ends at the peaks of its neighbours.
         """
-        rate = sample_rate.type.value if isinstance(sample_rate, Operand) else sample_rate
-        highest = math.inf if rate is None else rate / 2
-        if num_mel_bins < 1:
-            raise InvalidArgumentError(f"num_mel_bins must be at least 1, but is {num_mel_bins}")
+        rate: Any = sample_rate
+        if isinstance(rate, Operand):
+            rate.shape.with_rank(0, "sample_rate")
+            rate = None if rate.type.value is None else rate.type.value.item()
+        highest = math.inf if rate is None else real_number(rate, "sample_rate") / 2
+        whole_number(num_mel_bins, "num_mel_bins", 1)
+        whole_or_operand(num_spectrogram_bins, "num_spectrogram_bins")
+        real_number(lower_edge_hertz, "lower_edge_hertz")
+        real_number(upper_edge_hertz, "upper_edge_hertz")
         if not 0 <= lower_edge_hertz < upper_edge_hertz <= highest:
             raise InvalidArgumentError(
                 f"the edges must rise between 0 and half the sample rate, {highest:g} Hz, "
@@ -116,11 +124,3 @@ class SignalWeights(Group):
             return ops.math.relu(1 - abs(places[:, None] - peaks))
 
         return self._weights(compute, dtype)
-
-
-def _kaiser(length: int, beta: float) -> np.ndarray[Any, Any]:
-    if isinstance(length, Operand) or length < 0:
-        raise InvalidArgumentError(
-            f"the length of a Kaiser window must be a Python int of 0 or more, but is {length}"
-        )
-    return np.kaiser(length, beta)

@@ -143,7 +143,7 @@ class BasicTokenizer(RegexTokenizer):
                 f"lower_case strips accents in the form NFD, but normalization_form is "
                 f"{normalization_form!r:.40}; leave it out"
             )
-        kept = r"\[unused\d+\]|" * preserve_unused_token + _STANDS_ALONE
+        kept = rf"\[unused\d+\]|{_STANDS_ALONE}" if preserve_unused_token else _STANDS_ALONE
         delimiter = rf"{kept}|\s+"
         super().__init__(scope, delimiter, delimiter if keep_whitespace else kept)
         self._lower_case = lower_case

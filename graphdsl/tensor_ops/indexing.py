@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from graphdsl.building.hints import BoolLike, Text
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.ops_defs.dtypes import BOOL, INT32, INT64, DType, TBool, TInt32, TInt64
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.tensor_ops.hints import Dense, Either, Ints
@@ -63,6 +64,7 @@ class IndexOps(ShapeOps):
             return super().gather(params, indices, axis, batch_dims=batch_dims)
         with self.scope.builder.transaction():
             source, picks = widened(self._dense, params), self._indices(indices)
+            batch_dims = whole_number(batch_dims, "batch_dims")
             shared = batch_dims + rank_of(picks) if batch_dims < 0 else batch_dims
             along = axis_of(shared if axis is None else axis, rank_of(source))
             if not 0 <= shared <= along or (shared and shared > rank_of(picks)):

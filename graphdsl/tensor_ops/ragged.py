@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.dense_ops.ops import DenseGroup
 from graphdsl.generated.groups import RaggedBuilders
 from graphdsl.ops_defs.codec.tensors import MAX_RANK
@@ -67,7 +68,7 @@ class RaggedOps(RaggedBuilders, DenseGroup):
         `value_shape` is the shape of each flat value.
         """
         with self.scope.builder.transaction():
-            if ragged_rank < 1:
+            if whole_number(ragged_rank, "ragged_rank") < 1:
                 raise InvalidArgumentError(f"ragged_rank must be 1 or more, but is {ragged_rank}")
             if ragged_rank > MAX_RANK:
                 raise InvalidArgumentError(

@@ -10,6 +10,7 @@ import numpy as np
 from graphdsl.building.hints import IntLike, TensorLike, Text
 from graphdsl.building.operands import Operand
 from graphdsl.ops_defs.dtypes import INT64, DType, TBool, TInt64, TString
+from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.shapes import ShapeLike, as_shape
 from graphdsl.tensor_ops.crosses import Feature, hash_attrs, matrices, parts_of
 from graphdsl.tensor_ops.sparse_math import SparseLike, SparseMathOps
@@ -121,6 +122,8 @@ class SparseOps(SparseMathOps):
         Their other sizes must be equal, or with `expand_nonconcat_dims` become the greatest.
         """
         with self.scope.builder.transaction():
+            if not isinstance(sp_inputs, Sequence):
+                raise InvalidArgumentError(f"sp_inputs must be a list, but is {sp_inputs!r:.80}")
             ops, inputs = self._inner, [self._sparse(each) for each in sp_inputs]
             if len(inputs) == 1:
                 return inputs[0]

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from graphdsl.data.base import whole_number
+from graphdsl.building.python_numbers import whole_number
 from graphdsl.data.dataset import Dataset
 from graphdsl.data.iterators import DatasetIterator
 from graphdsl.data.sharding import shares

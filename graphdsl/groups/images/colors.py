@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import real_number
 from graphdsl.groups.axes import Size
 from graphdsl.groups.images.base import Amount, Image, ImageGroup, Tensor, composed
 from graphdsl.ops_defs.dtypes import (
@@ -103,7 +104,7 @@ class Colors(ImageGroup):
     @composed
     def adjust_gamma(self, image: Image, gamma: Amount = 1, gain: Amount = 1) -> Tensor:
         """`gain * image**gamma`, on a scale from 0 to 1."""
-        if not isinstance(gamma, Operand) and gamma < 0:
+        if not isinstance(gamma, Operand) and real_number(gamma, "gamma") < 0:
             raise InvalidArgumentError(f"gamma cannot be negative, but is {gamma}")
         return self._as_floats(
             image, lambda x: self._cast(gain, x.dtype) * x ** self._cast(gamma, x.dtype)

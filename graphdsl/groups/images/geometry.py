@@ -9,6 +9,7 @@ import numpy as np
 
 from graphdsl.building.hints import IntLike, NumberLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import real_number, whole_number
 from graphdsl.groups.axes import Size, at_least_zero
 from graphdsl.groups.images.base import Amount, Image, ImageGroup, Tensor, composed
 from graphdsl.ops_defs.dtypes import FLOAT64, INT32
@@ -92,7 +93,7 @@ class Geometry(ImageGroup):
     ) -> Tensor:
         """Cuts the middle out of a side that is too long, and centres a short one on zeros."""
         image = self._image(image)
-        targets = self._size(target_height), self._size(target_width)
+        targets = self._box(0, 0, target_height, target_width)[2:]
         gaps = [new - old for new, old in zip(targets, self._sides(image), strict=True)]
         spare = [at_least_zero(self._ops, gap) for gap in gaps]
         top, left = (at_least_zero(self._ops, -gap) // 2 for gap in gaps)
@@ -150,7 +151,7 @@ class Geometry(ImageGroup):
     def _box(self, *numbers: Size) -> list[Size]:
         names = "offset_height", "offset_width", "target_height", "target_width"
         for name, number, least in zip(names, numbers, (0, 0, 1, 1), strict=True):
-            if not isinstance(number, Operand) and number < least:
+            if not isinstance(number, Operand) and whole_number(number, name) < least:
                 raise InvalidArgumentError(f"{name} must be {least} or more, but is {number}")
         return list(map(self._size, numbers))
 
@@ -158,7 +159,7 @@ class Geometry(ImageGroup):
     def central_crop(self, image: Image, central_fraction: Amount) -> Tensor:
         """The middle of an image, with this share of its height and of its width."""
         image, share = self._image(image), central_fraction
-        if not isinstance(share, Operand) and not 0 < share <= 1:
+        if not isinstance(share, Operand) and not 0 < real_number(share, "central_fraction") <= 1:
             raise InvalidArgumentError(f"central_fraction must be above 0, up to 1, not {share}")
 
         def rim(side: Size) -> Size:
@@ -219,7 +220,7 @@ class Geometry(ImageGroup):
         if isinstance(k, Operand):
             turned: Tensor = self._ops.switch_case(self._cast(k % 4, INT32), turns)
             return turned
-        return turns[k % 4]()
+        return turns[whole_number(k, "k") % 4]()
 
     @composed
     def extract_patches(

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from graphdsl.building.hints import IntLike, NumberLike, TensorLike
 from graphdsl.building.operands import Operand
+from graphdsl.building.python_numbers import real_number, whole_number
 from graphdsl.building.seeds import seed_attrs
 from graphdsl.generated.images_boxes import DrawCropOutputs
 from graphdsl.groups.axes import Size
@@ -109,7 +110,7 @@ class Augmentations(Colors):
         return self.adjust_hue(image, self._delta(max_delta, self._keyed(seed), 0.5))
 
     def _delta(self, max_delta: Amount, uniform: Uniform, most: float = float("inf")) -> Tensor:
-        if not isinstance(max_delta, Operand) and not 0 <= max_delta <= most:
+        if not (isinstance(max_delta, Operand) or 0 <= real_number(max_delta, "max_delta") <= most):
             raise InvalidArgumentError(f"max_delta must be from 0 to {most}, but is {max_delta}")
         return uniform([], -self._float(max_delta), self._float(max_delta), FLOAT32)
 
@@ -143,7 +144,7 @@ class Augmentations(Colors):
 
     def _factor(self, lower: Amount, upper: Amount, uniform: Uniform) -> Tensor:
         is_known = not isinstance(lower, Operand) and not isinstance(upper, Operand)
-        if is_known and not 0 <= lower <= upper:
+        if is_known and not 0 <= real_number(lower, "lower") <= real_number(upper, "upper"):
             raise InvalidArgumentError(f"wanted 0 <= lower <= upper, found {lower} and {upper}")
         return uniform([], self._float(lower), self._float(upper), FLOAT32)
 
@@ -162,6 +163,7 @@ class Augmentations(Colors):
         return self._worn(image, min_jpeg_quality, max_jpeg_quality, self._keyed(seed))
 
     def _worn(self, image: Image, least: int, most: int, uniform: Uniform) -> Tensor:
+        least, most = (whole_number(each, "each quality") for each in (least, most))
         if not 0 <= least < most <= 100:
             raise InvalidArgumentError(
                 f"the qualities must rise within 0 to 100, but are {least} and {most}"
