@@ -25,6 +25,7 @@ from graphdsl.ops_defs import nest
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.tensors import dtype_of, from_python, to_python
 from graphdsl.ops_defs.types import TensorType
+from tests.children import PATIENCE
 
 SWITCHES = (
     "whole_blocks",
@@ -105,12 +106,17 @@ def fails(code, match=None):
     assert caught.value.code == code
 
 
+def comes_true(condition):
+    """Waits for it, and gives up only when even a busy machine would have got there."""
+    deadline = time.monotonic() + PATIENCE
+    while not (is_true := condition()) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return is_true
+
+
 def ends(thread):
-    """Whether it ends in time. Unlike `join`, this takes one that another thread is starting."""
-    deadline = time.monotonic() + 30
-    while thread in threading.enumerate() and time.monotonic() < deadline:
-        time.sleep(0.002)
-    return thread not in threading.enumerate()
+    """Whether it ends. Unlike `join`, this takes one that another thread is starting."""
+    return comes_true(lambda: thread not in threading.enumerate())
 
 
 def findings(graph):

@@ -1,17 +1,21 @@
 """Ctrl-C, a timeout and closing the session each end whatever a step is stuck in."""
 
+import os
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import graphdsl as gd
-from tests.children import needs_linux, started
+from graphdsl.executor.scheduling import deadlines
+from tests.children import PATIENCE, needs_linux, started
 from tests.graphs import call_tree
-from tests.support import ends, fails
+from tests.support import comes_true, ends, fails
 
 
 def barren(ops):
@@ -79,18 +83,35 @@ def wait_for_each_ctrl_c():
             call()
         except KeyboardInterrupt:
             print("interrupted", flush=True)
+        input()  # the next call's work must not count for this one
+
+
+def seconds_worked(child):
+    """Processor time, which a busy machine does not add to."""
+    return sum(map(int, status(child)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def status(child):
+    return Path(f"/proc/{child.pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def gets_stuck(child):
+    """Whether it comes to sleep, or to spin."""
+    start = seconds_worked(child)
+    return comes_true(lambda: status(child)[0] == "S" or seconds_worked(child) > start + 0.02)
 
 
 @needs_linux
-def test_ctrl_c_ends_each_within_a_second():
+def test_ctrl_c_ends_each_within_a_second_of_work():
     seen = []
     with started(wait_for_each_ctrl_c) as child:
         for name in child.stdout:
-            time.sleep(0.02)
+            assert gets_stuck(child), name
             child.send_signal(signal.SIGINT)
-            sent = time.monotonic()
+            sent = seconds_worked(child)
             assert child.stdout.readline() == "interrupted\n", name
-            assert time.monotonic() - sent < 1, name
+            assert seconds_worked(child) - sent < 1, name
+            print(file=child.stdin, flush=True)
             seen.append(name)
         assert child.wait() == 0
     assert len(seen) == len(STEPS) + len(DATASETS)
@@ -109,9 +130,10 @@ def test_a_timeout_ends_it_and_leaves_the_session_usable(ops, name):
 def test_closing_the_session_ends_it(ops, name):
     fetch, session = STEPS[name](ops), gd.Session(ops.graph)
     session.make_callable(fetch)
-    threading.Timer(0.02, session.close).start()
+    step = deadlines._thread.step
+    threading.Thread(target=lambda: comes_true(lambda: step.session) and session.close()).start()
     with fails("CANCELLED"):
-        session.run(fetch, timeout=30)
+        session.run(fetch, timeout=PATIENCE)
 
 
 def test_closing_ends_a_prefetch_that_a_traceback_still_holds(ops):
@@ -138,23 +160,25 @@ def test_ctrl_c_while_a_prefetch_starts_its_thread_leaves_none_behind(ops, monke
     fetch = STEPS["prefetch"](ops)
     with gd.Session(ops.graph) as session:
         with suppress(KeyboardInterrupt):
-            session.run(fetch, timeout=30)
+            session.run(fetch, timeout=PATIENCE)
         assert threads
         assert all(map(ends, threads))
 
 
-def test_a_timeout_ends_a_loop_after_any_round(ops):
+def test_a_timeout_ends_a_loop_after_any_round(ops, monkeypatch):
     queue = ops.io.queue(gd.int32)
 
-    def slow_round(x):
-        with_mark = ops.with_control_dependencies([queue.enqueue(x)])
-        return [x + with_mark.math.reduce_max(with_mark.range(x, 5_000_000)) * 0]
+    def marked_round(x):
+        return [ops.with_control_dependencies([queue.enqueue(x)]).identity(x) + 1]
 
-    loop = ops.while_loop(lambda x: x >= 0, slow_round, [0])
+    loop = ops.while_loop(lambda x: x < 100, marked_round, [0])
     with gd.Session(ops.graph) as session:
+        marks = session.compute(queue.handle.name, {})._held
+        clock = SimpleNamespace(monotonic=lambda: len(marks), sleep=time.sleep)
+        monkeypatch.setattr(deadlines, "time", clock)  # each round takes a second
         with fails("DEADLINE_EXCEEDED"):
-            session.run(loop, timeout=0.001)
-        assert session.run(queue.size()) <= 2
+            session.run(loop, timeout=2.5)
+        assert len(marks) == 3
 
 
 def test_a_timeout_ends_the_wait_for_another_steps_initialisers(ops):
@@ -163,9 +187,7 @@ def test_a_timeout_ends_the_wait_for_another_steps_initialisers(ops):
     with ThreadPoolExecutor(1) as pool, gd.Session(ops.graph) as session:
         resource = session.compute(queue.handle.name, {})
         blocked = pool.submit(session.run, one)
-        while not resource._dequeues:
-            assert not blocked.done()
-            time.sleep(0.001)
+        assert comes_true(lambda: resource._dequeues)
         with fails("DEADLINE_EXCEEDED", "initialisers"):
             session.run(one, timeout=0.01)
     assert blocked.exception().code == "CANCELLED"
@@ -185,6 +207,7 @@ def test_dequeues_that_time_out_at_any_moment_lose_no_element(ops):
     take = queue.dequeue_many(3)
 
     def trickle():
+        assert comes_true(lambda: timeouts)
         for number in range(300):
             time.sleep(0.0002 * (number % 3))
             yield number

@@ -88,7 +88,7 @@ def test_unseeded_draws_go_on_exactly_after_a_resume(ops, name):
     for position in range(0, len(states), 3):
         resumed = gd.iterate(ops.graph, handle, tuning=TUNINGS[position % 2 * 2])
         resumed.set_state(json.loads(states[position]))
-        assert list(outcomes(resumed)) == found[position:]
+        assert list(outcomes(resumed)) == found[position:], states[position]  # it has the seeds
 
 
 @pytest.mark.peer

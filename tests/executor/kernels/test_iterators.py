@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import add, fails, traced
 
 BAD = "INVALID_ARGUMENT"
@@ -87,14 +88,14 @@ def test_a_step_that_waits_for_another_times_out_and_loses_nothing(ops, session)
 
     def slowly():
         has_begun.set()
-        may_go_on.wait(10)
+        may_go_on.wait(PATIENCE)
         yield from (1, 2)
 
     numbers = ops.data.from_generator(slowly, output_signature=gd.TensorSpec(gd.int64, []))
     step = ops.data.iterator_get_next(started(ops, session, numbers))
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(session.run, step)
-        has_begun.wait(10)
+        has_begun.wait(PATIENCE)
         with fails("DEADLINE_EXCEEDED", "another step"):
             session.run(step, timeout=0.01)
         may_go_on.set()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import add, fails, plain
 
 
@@ -11,7 +12,7 @@ def run_each(ops, *steps):
     with gd.Session(ops.graph) as session:
         for step in steps:
             try:
-                results.append(plain(session.run(step, timeout=5)))
+                results.append(plain(session.run(step, timeout=PATIENCE)))
             except gd.errors.OpError as error:
                 results.append(error.code)
     return results
@@ -167,7 +168,7 @@ def test_a_misuse_raises_when_it_is_built_or_else_when_it_runs(ops, misuse, code
         misuse(ops.io, queue)
     with gd.Session(ops.graph) as session:
         with fails("INVALID_ARGUMENT", message):
-            session.run(misuse(ops.io, hidden(ops, queue)), timeout=5)
+            session.run(misuse(ops.io, hidden(ops, queue)), timeout=PATIENCE)
         assert session.run(ops.io.queue_size(queue)) == 0
 
 

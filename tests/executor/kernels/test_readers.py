@@ -9,6 +9,7 @@ import pytest
 import graphdsl as gd
 from graphdsl.executor.formats.tfrecord.reader import encode_records
 from graphdsl.ops_defs.strings import Strings
+from tests.children import PATIENCE
 from tests.support import add, fails, plain
 
 RECORDS = encode_records(Strings.of([b"one", b"", b"three"])).tobytes()
@@ -64,7 +65,7 @@ class Reading:
         self.session.run([queue.enqueue_many(work), queue.close()])
 
     def run(self, fetches):
-        return plain(self.session.run(fetches, timeout=5))
+        return plain(self.session.run(fetches, timeout=PATIENCE))
 
     def next(self):
         return tuple(self.run(self.reader.read()))

@@ -9,6 +9,7 @@ import graphdsl as gd
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.map_runner import MapRunner
 from graphdsl.executor.plan.functions import Closure
+from tests.children import PATIENCE
 from tests.support import fails, outcomes, traced
 
 NUMBER = gd.TensorSpec(gd.int64)
@@ -96,7 +97,7 @@ def test_large_elements_after_small_ones_stay_in_bounded_memory(ops, name, tmp_p
 
 @pytest.mark.parametrize("source", ["range", "generator"])
 def test_parallel_calls_meet_whatever_their_size_and_failures(ops, source):
-    meeting, calls = threading.Barrier(16, timeout=20), []
+    meeting, calls = threading.Barrier(16, timeout=PATIENCE), []
 
     def large(x):
         calls.append(x)
@@ -124,7 +125,7 @@ def test_a_prefetch_runs_ahead_of_a_source_with_effects_on_one_thread(ops):
     dataset = ops.data.from_generator(numbers, NUMBER).prefetch(4)
     iterator = iter(dataset)
     assert next(iterator) == 0
-    assert is_ahead.wait(20)
+    assert is_ahead.wait(PATIENCE)
     state = iterator.get_state()
     assert list(iterator) == list(range(1, 9))
     assert len(threads) == 1

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import fails
 
 KINDS = {
@@ -59,7 +60,7 @@ def blocked(session, pool, queue):
 def test_dequeues_are_served_in_the_order_they_came(session, queue, blocked):
     waiting = [blocked(queue.dequeue_many(count)) for count in (3, 1, 2)]
     session.run(queue.enqueue_many(range(6)))
-    assert [each.result(5).tolist() for each in waiting] == [[0, 1, 2], [3], [4, 5]]
+    assert [each.result(PATIENCE).tolist() for each in waiting] == [[0, 1, 2], [3], [4, 5]]
 
 
 def test_enqueues_and_a_close_are_served_in_the_order_they_came(session, queue, blocked):
@@ -68,14 +69,14 @@ def test_enqueues_and_a_close_are_served_in_the_order_they_came(session, queue, 
     late = blocked(queue.enqueue(5))
     assert not session.run(queue.is_closed())
     assert session.run(queue.dequeue_up_to(9)).tolist() == [0, 1, 2, 3, 4]
-    assert [each.result(5) for each in waiting] == [None] * 3
-    assert late.exception(5).code == "CANCELLED"
+    assert [each.result(PATIENCE) for each in waiting] == [None] * 3
+    assert late.exception(PATIENCE).code == "CANCELLED"
 
 
 def test_a_close_may_cancel_the_enqueues(session, queue, blocked):
     waiting = blocked(queue.enqueue_many(range(4)))
     session.run(queue.close(cancel_pending_enqueues=True))
-    assert waiting.exception(5).code == "CANCELLED"
+    assert waiting.exception(PATIENCE).code == "CANCELLED"
     assert session.run(queue.dequeue_up_to(9)).tolist() == [0, 1]
 
 
@@ -83,15 +84,15 @@ def test_a_batch_that_a_close_cuts_short_leaves_its_elements_to_the_next(session
     whole, rest = blocked(queue.dequeue_many(5)), blocked(queue.dequeue_up_to(5))
     session.run(queue.enqueue_many(range(3)))
     session.run(queue.close())
-    assert whole.exception(5).code == "OUT_OF_RANGE"
-    assert rest.result(5).tolist() == [0, 1, 2]
+    assert whole.exception(PATIENCE).code == "OUT_OF_RANGE"
+    assert rest.result(PATIENCE).tolist() == [0, 1, 2]
 
 
 def test_closing_the_session_wakes_both_sides(ops, session, queue, blocked, pool):
     full = ops.io.fifo_queue([gd.int32], capacity=0)
     waiting = [pool.submit(session.run, ops.io.queue_enqueue(full, [1])), blocked(queue.dequeue())]
     session.close()
-    assert [each.exception(5).code for each in waiting] == ["CANCELLED"] * 2
+    assert [each.exception(PATIENCE).code for each in waiting] == ["CANCELLED"] * 2
 
 
 def test_a_time_out_names_the_queue_and_its_fillers_and_loses_nothing(ops, session, queue):
@@ -140,7 +141,7 @@ def test_ctrl_c_stops_a_dequeue_and_loses_nothing(session, queue, ctrl_c_heard):
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         step()
-    assert session.run(queue.dequeue(), timeout=5) == 1
+    assert session.run(queue.dequeue(), timeout=PATIENCE) == 1
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -168,7 +169,7 @@ def test_eight_threads_on_each_side_lose_and_double_nothing(ops, session, pool, 
         return taken
 
     consumers = [pool.submit(consume) for _ in range(8)]
-    list(pool.map(produce, np.split(np.arange(100_000), 8), timeout=120))
+    list(pool.map(produce, np.split(np.arange(100_000), 8), timeout=PATIENCE))
     session.run(ops.io.queue_close(queue))
-    found = [number for each in consumers for number in each.result(120)]
+    found = [number for each in consumers for number in each.result(PATIENCE)]
     np.testing.assert_array_equal(np.sort(found), np.arange(100_000))

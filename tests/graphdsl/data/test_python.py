@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import fails, outcomes, plain
 
 NUMBER = gd.TensorSpec(gd.int64)
@@ -80,7 +81,7 @@ def test_without_threads_nothing_runs_ahead(ops):
 
 
 def test_threads_run_together_and_keep_the_order(ops):
-    meeting = threading.Barrier(4, timeout=5)
+    meeting = threading.Barrier(4, timeout=PATIENCE)
 
     def meet(x):
         meeting.wait()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import evaluate, fails, plain
 
 # Its only feature is "n", with the int 7.
@@ -20,7 +21,7 @@ SPARSE = np.array([[0, 1], [1, 0]]), [5, 6], np.array([2, 2])
 
 def run_in_order(ops, *steps):
     with gd.Session(ops.graph) as session:
-        return [plain(session.run(step, timeout=10)) for step in steps]
+        return [plain(session.run(step, timeout=PATIENCE)) for step in steps]
 
 
 VALUES = {

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 import graphdsl as gd
+from tests.children import PATIENCE
 from tests.support import fails, plain
 
 
@@ -84,7 +85,7 @@ def test_a_failure_reaches_the_consumer_through_two_queues_after_the_elements(op
 def test_a_failure_that_the_consumer_handles_is_not_raised_again(ops, session):
     queue = ops.io.queue(gd.int32)
     with queue.producers(session, ["text"]), fails("INVALID_ARGUMENT", "wanted int32"):
-        session.run(queue.dequeue(), timeout=5)
+        session.run(queue.dequeue(), timeout=PATIENCE)
 
 
 def test_a_failure_that_no_dequeue_meets_is_raised_at_the_end(ops, session):
