@@ -33,7 +33,7 @@ from graphdsl.ops_defs.codec import schema
 from graphdsl.ops_defs.codec.tensors import decode_tensor
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import to_python
-from tools.fuzz import images, inputs, states, texts
+from tools.fuzz import images, inputs, messages, states, texts
 
 _SMALL = 10_000  # elements; larger tensors may be views of one value
 
@@ -177,7 +177,7 @@ TARGETS = {
     "unicode": Target(texts.text, texts.read_text),
     "tokenizers": Target(texts.model_and_text, texts.run_model),
     "unigram": Target(texts.rules_and_text, texts.cut_unigrams, refuses=False),
-    "protos": Target(texts.message, texts.decode_message),
+    "protos": Target(messages.message, messages.decode_message),
     "reader-state": Target(states.reader_state, states.restore_reader),
     "iterator-state": Target(states.iterator_state, states.restore_iterator),
 }

@@ -1,16 +1,11 @@
-"""Small tokenizer models and a message type, made without tensorflow-text or protoc."""
+"""Small tokenizer models, made without tensorflow-text."""
 
 from __future__ import annotations
 
 import struct
-from functools import cache
-from typing import Any
 
 import numpy as np
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
 
-import graphdsl as gd
-from graphdsl.executor.formats.proto_types import message_type_of
 from graphdsl.ops_defs.tensors import Array
 
 
@@ -75,40 +70,3 @@ def wordpiece_model(finds_words: bool) -> Array:
         nodes[b"\x11"],
         finds_words,
     )
-
-
-@cache
-def descriptors() -> bytes:
-    """A `descriptor_source` with `t.M`: for each type `x`, the fields `x`, `xs` and `x_packed`."""
-    files: Any = FileDescriptorSet()
-    file = files.file.add(name="t.proto", package="t")
-    file.enum_type.add(name="E").value.add(name="SEVEN", number=7)
-    message = file.message_type.add(name="M")
-    message.nested_type.add(name="Group").field.add(name="x", number=1, type=5, label=1)
-    named = {"enum": ".t.E", "message": ".t.M", "group": ".t.M.Group"}
-    for label, number in FieldDescriptorProto.Type.items():
-        kind = label.removeprefix("TYPE_").lower()
-        forms = [kind, f"{kind}s", f"{kind}_packed"]
-        forms = forms[: {"group": 1, "string": 2, "bytes": 2, "message": 2}.get(kind, 3)]
-        for form, name in enumerate(forms):
-            field = message.field.add(name=name, number=20 * form + number, type=number)
-            field.label = 3 if form else 1
-            if kind in named:
-                field.type_name = named[kind]
-            if form == 2:
-                field.options.packed = True
-            if name in ("int32", "string", "float"):
-                field.default_value = "12"
-    return b"bytes://" + bytes(files.SerializeToString())
-
-
-def proto_fields(wide: bool) -> dict[str, gd.DType[Any]]:
-    """The dtype of each field of `t.M`: its own, or if `wide` the widest that it allows."""
-    others = {"double": "float64", "float": "float32", "enum": "int32", "bool": "bool"}
-    dtypes = {}
-    for field in message_type_of(descriptors(), b"t.M").fields:
-        kind = field.name.removesuffix("_packed").removesuffix("s")
-        name = others.get(kind, kind.replace("sfixed", "int").replace("fixed", "uint"))
-        name = name.replace("sint", "int").replace("32", "64" if wide and kind != "enum" else "32")
-        dtypes[field.name] = getattr(gd, name, gd.string)
-    return dtypes

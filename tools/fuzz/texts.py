@@ -1,4 +1,4 @@
-"""Fuzzes the loops that read UTF-8, the flatbuffers of tokenizers, and protobuf messages."""
+"""Fuzzes the loops that read UTF-8 and the models of tokenizers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.kernels.strings import protos, splitters, wordpieces
+from graphdsl.executor.kernels.strings import splitters, wordpieces
 from graphdsl.executor.kernels.strings.class_patterns import class_pattern
 from graphdsl.executor.kernels.strings.normal_forms import case_folded, normal_form
 from graphdsl.executor.kernels.strings.patterns import static_regex_replace
@@ -18,7 +18,7 @@ from graphdsl.executor.kernels.strings.unicode import unicode_decode
 from graphdsl.executor.native import code_points, splicing
 from graphdsl.executor.native.unigram import Unigram
 from graphdsl.executor.native.wordpiece import Vocabulary
-from graphdsl.ops_defs.dtypes import INT64, STRING
+from graphdsl.ops_defs.dtypes import INT64
 from graphdsl.ops_defs.families.strings.patterns import compiled_pattern
 from graphdsl.ops_defs.strings import Strings
 from tools.fuzz import text_models
@@ -104,39 +104,3 @@ def cut_unigrams(data: bytes, folder: Path) -> None:
     spaces = bool(flags & 2), bool(flags & 4)
     model = Unigram(pieces, (-9.0, 0), byte_ids, rules, b" b \0\0\xf0", b"__", *spaces)
     model.cut(*Strings.of([data[2:end], b"", data[2:end]]).spans)
-
-
-@cache
-def _coders() -> tuple[Any, Any]:
-    fields = text_models.proto_fields(wide=True)
-    names, dtypes = [name.encode() for name in fields], list(fields.values())
-    kind: Any = {"message_type": b"t.M", "descriptor_source": text_models.descriptors()}
-    return (
-        protos.encode_proto(field_names=names, Tinput_types=dtypes, **kind),
-        protos.decode_proto(
-            field_names=names, output_types=dtypes, message_format=b"binary", sanitize=False, **kind
-        ),
-    )
-
-
-@cache
-def _sound_messages() -> list[bytes]:
-    generator, fields = np.random.default_rng(0), _coders()[1].fields
-    numbers = generator.integers(-(2**63), 2**63, (200, 3)) >> generator.integers(64, size=(200, 3))
-    values = [
-        Strings.of([b"\x08\x01", b"", b"\x0b\x0c"] * 200, (200, 3))
-        if field.dtype is STRING
-        else numbers.astype(field.dtype.numpy)
-        for field in fields
-    ]
-    sizes = generator.choice([0] * 12 + [1, 3], (200, len(fields))).astype(np.int32)
-    messages: list[bytes] = _coders()[0](sizes, values).items()
-    return messages
-
-
-def message(random: Random) -> bytes:
-    return mutate(random, random.choice(_sound_messages()))
-
-
-def decode_message(data: bytes, folder: Path) -> None:
-    _coders()[1](Strings.of([data, data]))

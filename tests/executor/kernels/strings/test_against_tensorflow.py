@@ -13,6 +13,7 @@ from tests.peer import TensorFlowSession, assert_same
 from tests.support import add
 from tests.texts import PIECES, mixed_lines
 from tools.fuzz import text_models as models
+from tools.fuzz.messages import descriptors, proto_fields
 
 pytestmark = pytest.mark.peer
 LINES = mixed_lines(1500)
@@ -291,9 +292,9 @@ def test_fingerprint():
 def test_protos(ops, wide):
     rng, (names, dtypes) = (
         np.random.default_rng(0),
-        zip(*models.proto_fields(wide).items(), strict=True),
+        zip(*proto_fields(wide).items(), strict=True),
     )
-    kind = {"message_type": "t.M", "descriptor_source": models.descriptors(), "field_names": names}
+    kind = {"message_type": "t.M", "descriptor_source": descriptors(), "field_names": names}
     values = [
         rng.choice(strings([b"", b"\x08\x01", b"\x08\x7f"]), (50, 3))
         if dtype is gd.string

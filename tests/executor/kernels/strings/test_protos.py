@@ -5,7 +5,7 @@ from google.protobuf import message_factory
 import graphdsl as gd
 from graphdsl.executor.formats.proto_types import message_type_of
 from tests.support import assert_runs_on_blocks, evaluate, fails, plain
-from tools.fuzz.text_models import descriptors, proto_fields
+from tools.fuzz.messages import descriptors, proto_fields
 
 KIND = {"message_type": "t.M", "descriptor_source": descriptors()}
 Message = message_factory.GetMessageClass(message_type_of(descriptors(), b"t.M"))
