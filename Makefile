@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := $(wildcard ops_defs/*.pyx ops_defs/*.pxd executor/native/*.p[xy][dx] executor/native/*.h)
+NATIVE_FOLDERS := ops_defs executor/native executor/native/interpreter
+NATIVE := $(foreach kind,pyx pxd pxi h,$(wildcard $(addsuffix /*.$(kind),$(NATIVE_FOLDERS))))
 LOWEST ?= $(VENV)/lowest
 # The extras whose lower bounds `make lowest` tests. Adding `torch` costs 3 GB of CUDA libraries.
 USER_EXTRAS ?= bigquery dask fsspec lmdb parquet tfds zstd

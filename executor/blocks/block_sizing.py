@@ -8,11 +8,13 @@ from __future__ import annotations
 import threading
 
 from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.executor.tuning import Tuning
 
 _GROWTH = 32
 _FIRST_JOB = 4  # until the size of what a function makes is known
 _MOST_VOTES = 3
+_LARGE_VALUE = 1 << 11  # bytes of one element, from which a block of them outgrows the cache
 SLACK = 8  # how many times too large or too small a job may be before jobs are cut anew
 
 
@@ -34,6 +36,7 @@ class JobSize:
 
     Attributes:
         is_settled: whether it is likely to stay, so that work on later jobs is not wasted.
+        has_large_values: whether each element makes some. It changes only where `count` may.
     """
 
     def __init__(self, tuning: Tuning, most: int) -> None:
@@ -41,7 +44,7 @@ class JobSize:
         self.is_settled = most == 1
         self._most = most
         self._block_bytes = tuning.block_bytes
-        self.is_measured = False
+        self.is_measured = self.has_large_values = False
         self._element_bytes = self._scratch_bytes = 0.0
         self._votes = 0
 
@@ -66,7 +69,7 @@ class JobSize:
         if not self.is_settled or not self.count / SLACK < fitting < self.count * SLACK:
             wanted = min(fitting, max(self.count, _GROWTH << count.bit_length() - 1))
             self.is_settled = wanted == fitting or count < self.count
-            self.count = wanted
+            self.count, self.has_large_values = wanted, self._element_bytes >= _LARGE_VALUE
 
     def shrink(self, count: int) -> None:
         """After a job of this length was too large."""
@@ -76,6 +79,9 @@ class JobSize:
 
 class TooLargeError(Exception):
     """A function's block has outgrown its room, so it must run again on fewer elements."""
+
+
+NO_FAULT_OF_AN_ELEMENT = (*INTERRUPTIONS, TooLargeError)
 
 
 class Room(threading.local):

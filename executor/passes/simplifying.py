@@ -49,6 +49,8 @@ class _Rewrite:
         return [numbers[number] for number in program.results]
 
     def _add_step(self, step: Step) -> Sequence[int]:
+        if step.bound.parts is not None:  # a callee's, which may now fold
+            return self.add(step.bound.parts, step.inputs)
         if (call := self._inlined(step)) is not None:
             self.done["calls inlined"] += 1
             return self.add(*call)

@@ -13,7 +13,7 @@ from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.read_ahead import Reach, ReadAhead, Reading, Work
 from graphdsl.executor.pipeline.stages import State
 from graphdsl.executor.plan.block_runs import FEWEST_FOR_RULES, Meter, metered
-from graphdsl.executor.plan.functions import Closure, Outcome
+from graphdsl.executor.plan.functions import Closure, Outcome, Way
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.executor.scheduling.pool import POOL
 from graphdsl.executor.tuning import Tuning
@@ -23,14 +23,12 @@ _LEAST_ROOM = 1 << 22  # bytes that no job is given up for, however small blocks
 # Threads pay for jobs of this many seconds or more, with this share of them in long calls.
 _LEAST_SECONDS = 3e-4
 _LEAST_LONG_SHARE = 0.5
-_LEAST_SECONDS_A_STEP = 1.5e-5  # the same test, where steps are not timed one by one
 
 
 class Call(Work):
     """A function's run on one block.
 
     Attributes:
-        by_element: whether it is called for each element in turn, rather than step by step.
         is_long: whether its time went into calls that let other threads run.
     """
 
@@ -44,17 +42,23 @@ class Call(Work):
         self._function = function
         self._tuning = tuning
         self._inputs = inputs
-        routine = function.routine
+        self.way = self._best_way(size)
+
+    def _best_way(self, size: JobSize) -> Way:
+        routine, inputs = self._function.routine, self._inputs
+        if not self._tuning.whole_blocks or routine.python_threads is not None:
+            return Way.BY_ELEMENT
+        if not size.is_measured or self.meter.is_read:  # which needs the steps one by one
+            return Way.BY_RULES
         is_packed = routine.returns_variants or any(each.is_packed for each in inputs.columns)
-        # Step by step, the first job shows what the steps need.
-        needs_steps = is_packed or not size.is_measured or self.meter.is_read
-        is_few = inputs.count < FEWEST_FOR_RULES and not needs_steps
-        self.by_element = is_few or not tuning.whole_blocks or routine.python_threads is not None
+        if inputs.count < FEWEST_FOR_RULES and not is_packed:
+            return Way.BY_ELEMENT
+        return Way.MIXED if size.has_large_values else Way.BY_RULES
 
     def run(self) -> None:
         start, count, routine = time.perf_counter(), self._inputs.count, self._function.routine
         room = max(SLACK * self._tuning.block_bytes, _LEAST_ROOM) if count > 1 else None
-        call = partial(self._function.on_block, self._inputs, by_element=self.by_element)
+        call = partial(self._function.on_block, self._inputs, self.way)
         if self.turn is None:
             self.outcome = metered(self.meter, room, call)
         else:
@@ -66,10 +70,7 @@ class Call(Work):
             self.turn.passed(routine.draws)
         self.nbytes = self.outcome.results.nbytes
         if (seconds := time.perf_counter() - start) > _LEAST_SECONDS:
-            if self.by_element:
-                self.is_long = seconds > count * routine.step_count * _LEAST_SECONDS_A_STEP
-            else:
-                self.is_long = self.meter.long_seconds > _LEAST_LONG_SHARE * seconds
+            self.is_long = self.meter.long_seconds > _LEAST_LONG_SHARE * seconds
 
 
 def _plan_call(
@@ -93,7 +94,7 @@ class MapRunner:
         routine = function.routine
         most = tuning.block_size if routine.python_threads is None else 1
         self._size = routine.job_size = routine.job_size or JobSize(tuning, most)
-        self._count = self._size.count
+        self._count, self._was_large = self._size.count, self._size.has_large_values
         streams = current_streams() if routine.draws else None
         plan = partial(_plan_call, function, tuning, self._size, streams)
         self._reading = Reading[Call](source, plan, self._count)
@@ -136,21 +137,23 @@ class MapRunner:
         if stop == job.inputs.count:
             self._finish(job.work, stop)
         ahead.advance(stop - start)
-        if not ahead.used and self._count != self._size.count:
+        size = self._size
+        if not ahead.used and (self._count, self._was_large) != (size.count, size.has_large_values):
             self._replan(ahead)
         if error is not None and not drops:
             raise copy.copy(error)  # others may have it too, and a traceback would hold the job
         return job.inputs.between(start, stop), results
 
     def _replan(self, ahead: ReadAhead[Call]) -> None:
-        self._count = self._size.count
+        self._count, self._was_large = self._size.count, self._size.has_large_values
         ahead.replan(self._count)
 
     def _finish(self, call: Call, count: int) -> None:
         self._failed = 0
         if call.turn is not None:
             call.turn.commit()
-        self._size.observe(count, call.nbytes, None if call.by_element else call.meter.largest)
+        scratch = call.meter.largest if call.way is Way.BY_RULES else None
+        self._size.observe(count, call.nbytes, scratch)
         self._size.vote(is_long=call.is_long)
 
     def _reach(self) -> Reach | None:

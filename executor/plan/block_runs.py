@@ -6,20 +6,28 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, repeat, starmap
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
-from graphdsl.executor.blocks.block_sizing import ROOM, TooLargeError, expect_room
-from graphdsl.executor.blocks.columns import Column, Dense, Loose, column_of, join_columns
+from graphdsl.executor.blocks.block_sizing import (
+    NO_FAULT_OF_AN_ELEMENT,
+    ROOM,
+    TooLargeError,
+    expect_room,
+)
+from graphdsl.executor.blocks.columns import Column, Dense, column_of, join_columns
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.programs import Program, Step
 from graphdsl.executor.profiling import current_recorder
-from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS, deadline_checker
+from graphdsl.executor.scheduling.deadlines import deadline_checker
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor
+
+if TYPE_CHECKING:
+    from graphdsl.executor.native.interpreter.programs import Interpreter
 
 Failures: TypeAlias = dict[int, errors.OpError]  # by the element's place in its block
 
@@ -36,9 +44,6 @@ class SomeFailedError(Exception):
         super().__init__()
         self.results = results
         self.failures = failures
-
-
-_NO_FAULT_OF_AN_ELEMENT = (*INTERRUPTIONS, TooLargeError)
 
 
 class Meter:
@@ -61,7 +66,7 @@ class Meter:
         return self._recorder is not None
 
     def note(self, step: Step, seconds: float, looped: int) -> None:
-        """Takes a step's time, and the number of elements if it looped over them."""
+        """Takes a step's time, and the calls of kernels if it looped over the elements."""
         if self._recorder is not None:
             self._recorder.note_op(step.site, seconds, loops=looped > 1)
         if not step.bound.routines and seconds > (looped * _LONG_KERNEL or _LONG_RULE):
@@ -161,7 +166,7 @@ def run_program(
     program: Program,
     count: int,
     arguments: Sequence[Batched],
-    run_step: Callable[[Step, int, Sequence[Batched]], Sequence[Batched]] | None = None,
+    run: Callable[[Step, int, Sequence[Batched]], Sequence[Batched]] | None = None,
 ) -> list[Batched]:
     """The results for `count` elements. Raises `SomeFailedError` if any of them fails."""
     values: dict[int, Batched] = {**program.constants, **dict(enumerate(arguments))}
@@ -170,9 +175,7 @@ def run_program(
     rows = None  # the places of the elements that are left, once one has failed
     for step, dying in zip(program.steps, program.last_uses, strict=True):
         try:
-            outputs = (run_step or _run_step)(
-                step, count, [values[number] for number in step.inputs]
-            )
+            outputs = (run or run_step)(step, count, [values[number] for number in step.inputs])
         except SomeFailedError as some:
             rows = np.arange(count) if rows is None else rows
             failures |= {int(rows[at]): error for at, error in some.failures.items()}
@@ -196,7 +199,7 @@ def run_program(
     return results
 
 
-def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+def run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
     if step.bound.draws and inputs:  # each element draws anew, though its inputs be the same
         inputs = [as_column(inputs[0], count), *inputs[1:]]
     for each in inputs:
@@ -211,7 +214,7 @@ def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Bat
     start = time.perf_counter()
     try:
         result = rule(step.bound.kernel, *step.signature.inputs.grouped(inputs))
-    except (*_NO_FAULT_OF_AN_ELEMENT, SomeFailedError):
+    except (*NO_FAULT_OF_AN_ELEMENT, SomeFailedError):
         raise
     except Exception as error:
         outputs = _run_in_halves(step, count, inputs)
@@ -228,7 +231,7 @@ def _once(step: Step, count: int, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
     signature = step.signature
     try:
         return signature.outputs.flattened(step.bound.kernel(*signature.inputs.grouped(inputs)))
-    except _NO_FAULT_OF_AN_ELEMENT:
+    except NO_FAULT_OF_AN_ELEMENT:
         raise
     except Exception as error:
         raise SomeFailedError([], dict.fromkeys(range(count), _blamed(step, error))) from None
@@ -241,7 +244,7 @@ def _run_in_halves(step: Step, count: int, inputs: Sequence[Batched]) -> Sequenc
     parts = Parts()
     for start, stop in ((0, count // 2), (count // 2, count)):
         own = narrowed(inputs, slice(start, stop))
-        parts.run_and_add(lambda *half: _run_step(step, *half), np.arange(start, stop), own)
+        parts.run_and_add(lambda *half: run_step(step, *half), np.arange(start, stop), own)
     return parts.joined()
 
 
@@ -269,13 +272,19 @@ def rows_of(inputs: Sequence[Batched], count: int) -> Iterable[tuple[Tensor, ...
     return zip(*streams_of(inputs, count), strict=True) if inputs else repeat((), count)
 
 
-def gather(
-    calls: Iterator[Sequence[Tensor]],
-    count: int,
-    step: Step | None = None,
-    *,
-    stays_apart: bool = False,
-) -> list[Column]:
+def run_on_each(
+    step: Step, count: int, inputs: Sequence[Batched], *, stays_apart: bool
+) -> Sequence[Batched]:
+    """For a step whose kernel is an `Interpreter`, which loops over the elements itself."""
+    start, run = time.perf_counter(), cast("Interpreter", step.bound.kernel)
+    results, failures, calls = run.on_each(count, inputs, ROOM.nbytes, stays_apart)
+    _current.meter.note(step, time.perf_counter() - start, calls)
+    if failures:
+        raise SomeFailedError(results, {at: _blamed(None, x) for at, x in failures.items()})
+    return results
+
+
+def gather(calls: Iterator[Sequence[Tensor]], count: int, step: Step | None = None) -> list[Column]:
     """The columns of what each of `count` calls gives. The iterator must go on after an error."""
     rows: list[Sequence[Tensor]] = []
     failures: Failures = {}
@@ -284,7 +293,7 @@ def gather(
         check()
         try:
             rows.append(row := next(calls))
-        except _NO_FAULT_OF_AN_ELEMENT:
+        except NO_FAULT_OF_AN_ELEMENT:
             raise
         except Exception as error:
             failures[index] = _blamed(step, error)
@@ -294,7 +303,7 @@ def gather(
                 room -= each.nbytes
             if room < 0:
                 raise TooLargeError
-    columns = list(map(Loose if stays_apart else column_of, zip(*rows, strict=True)))
+    columns = list(map(column_of, zip(*rows, strict=True)))
     if failures:
         raise SomeFailedError(columns, failures)
     return columns

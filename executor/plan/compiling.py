@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from graphdsl.executor.native.interpreter import FLOWS, SMALL, Interpreter
+from graphdsl.executor.native.interpreter.programs import FLOWS, NATIVE, Interpreter
 from graphdsl.executor.plan.programs import Program, Step
-from graphdsl.ops_defs.dtypes import DType
+from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.signature import Layout, Signature
 from graphdsl.ops_defs.tensors import Tensor
@@ -29,30 +29,37 @@ class _Form(NamedTuple):
     Attributes:
         inputs: the places of the kernel's arguments, if any of them is a list.
         outputs: None if the kernel gives one tensor.
-        small: the number of the op's native form, which reads `settings`.
+        number: that of the op's native form, which reads `settings`.
         callees: each gives a function of a call, branch or loop, once that is first needed.
     """
 
     inputs: Sequence[int | slice] | None
     outputs: Layout | None
-    small: int | None = None
+    number: int | None = None
     settings: Sequence[int] = ()
     flow: int = 0
     callees: Sequence[Callable[[], Interpreter]] = ()
 
 
-def compile_program(program: Program, arguments: Sequence[int] | None = None) -> Interpreter:
-    """`arguments` are the values that it takes, if its steps are a part of a longer program."""
-    numbers = range(program.argument_count) if arguments is None else arguments
-    return Interpreter(program, numbers, partial(_form_of, cache(_plain_form)))
+def compile_program(program: Program) -> Interpreter:
+    return Interpreter(program, partial(_form_of, cache(_plain_form)))
 
 
-def is_all_native(program: Program) -> bool:
-    """Whether it calls no kernel, as long as its tensors are small."""
-    return all(
-        step.bound.may_be_native and (step.signature.op.name in SMALL or _flow_of(step))
-        for step in program.steps
-    )
+def is_native(step: Step) -> bool:
+    """Whether it calls no kernel, as long as its tensors have the usual forms."""
+    if not step.bound.may_be_native or step.bound.draws:
+        return False
+    if _flow_of(step) is not None:
+        return all(each.is_all_native for each in step.bound.routines)
+    if step.signature.op.callee or step.signature.op.name not in NATIVE:
+        return False
+    first = step.signature.inputs.dtypes[0]
+    return first is VARIANT or first.number in NATIVE[step.signature.op.name][2]
+
+
+def is_followed(step: Step) -> bool:
+    """Whether the interpreter itself runs the functions that it names."""
+    return step.bound.may_be_native and _flow_of(step) is not None
 
 
 def _form_of(plain_form: Callable[[Signature, bool], _Form], step: Step) -> _Form:
@@ -68,11 +75,11 @@ def _plain_form(signature: Signature, may_be_native: bool) -> _Form:
         places if any(isinstance(each, slice) for each in places) else None,
         None if list(signature.outputs.places.values()) == [0] else signature.outputs,
     )
-    if not may_be_native or signature.op.callee or signature.op.name not in SMALL:
+    if not may_be_native or signature.op.callee or signature.op.name not in NATIVE:
         return form
-    number, names = SMALL[signature.op.name]
+    number, names, *_ = NATIVE[signature.op.name]
     settings = [each for name in names for each in _as_numbers(signature.attrs[name])]
-    return form._replace(small=number, settings=settings)
+    return form._replace(number=number, settings=settings)
 
 
 def _as_numbers(attr: Any) -> list[int]:
@@ -86,7 +93,7 @@ def _as_numbers(attr: Any) -> list[int]:
 
 def _flow_of(step: Step) -> tuple[str, Sequence[Callable[[], Interpreter]]] | None:
     if (parts := step.bound.parts) is not None:
-        return "call if small", [partial(compile_program, parts)]
+        return "chain", [partial(compile_program, parts)]
     if not step.bound.routines:
         return None
     op, attrs = step.signature.op, step.signature.attrs

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from functools import cached_property
-from itertools import starmap
 from typing import Any, NamedTuple
 
 from graphdsl.executor.blocks.block_sizing import JobSize
@@ -17,27 +16,32 @@ from graphdsl.executor.blocks.columns import (
     Repeated,
 )
 from graphdsl.executor.blocks.rules import Batched, as_column
-from graphdsl.executor.draws import DrawSource, current_streams, current_turn
-from graphdsl.executor.native.interpreter import Interpreter
+from graphdsl.executor.draws import DrawSource, current_streams
+from graphdsl.executor.native.interpreter.programs import Interpreter
 from graphdsl.executor.plan.block_runs import (
-    FEWEST_FOR_RULES,
     Failures,
     SomeFailedError,
-    gather,
-    rows_of,
     run_program,
 )
-from graphdsl.executor.plan.compiling import compile_program, is_all_native
+from graphdsl.executor.plan.compiling import compile_program, is_native
 from graphdsl.executor.plan.programs import Program, Step
-from graphdsl.executor.plan.stretches import Stretches
+from graphdsl.executor.plan.stretches import BetweenDraws, BetweenRules
 from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.ir import Function
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
-from graphdsl.ops_defs.traits import RandomSource, ReadsToEnd, Shuffles
+from graphdsl.ops_defs.traits import RandomSource, Shuffles
 from graphdsl.ops_defs.types import show
+
+
+class Way(Enum):
+    """How a function runs on a block. It bears on nothing but the time."""
+
+    BY_RULES = auto()
+    MIXED = auto()  # by element where the steps are native
+    BY_ELEMENT = auto()
 
 
 class Routine:
@@ -49,8 +53,7 @@ class Routine:
             step, draws what its elements would draw in turn.
         lends_draws: whether some of those are in a dataset that it makes, and so draw later.
         may_vary: whether it calls Python or makes a random dataset, so may give something else.
-        step_count: the most steps that a call may take; infinite if it has a loop.
-        is_all_native: whether it calls no kernel, as long as its tensors are small.
+        is_all_native: whether it calls no kernel, as long as its tensors have the usual forms.
         job_size: how many elements it takes at once, which later passes start from.
     """
 
@@ -61,7 +64,6 @@ class Routine:
         self.draws: tuple[DrawSource, ...] = ()
         self.draws_in_order = True
         self.lends_draws = self.may_vary = False
-        self.step_count = 0.0
         self.job_size: JobSize | None = None
         self.is_all_native = False
         self.program: Program
@@ -83,8 +85,7 @@ class Routine:
             op.family == "callbacks" or op.trait(Shuffles) or op.trait(RandomSource)
             for op in (step.signature.op for step in program.steps)
         )
-        self.is_all_native = is_all_native(program) and all(x.is_all_native for x in callees)
-        self.step_count = sum(map(_step_count, program.steps))
+        self.is_all_native = all(map(is_native, program.steps))
         self.lends_draws = any(callee.lends_draws for callee in callees) or any(
             step.bound.routines
             and step.bound.draws
@@ -96,21 +97,22 @@ class Routine:
     def run(self) -> Interpreter:
         return compile_program(self.program)
 
-    def run_on_block(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
-        """The results for `count` elements at once, or else a `SomeFailedError`."""
-        return run_program(self.program, count, arguments)
-
-    def run_on_each(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
-        """The same, with one element after the other."""
-        if self.draws and count < FEWEST_FOR_RULES and current_turn() is not None:
-            return self._stretches.run(count, arguments)
-        rows = rows_of(arguments, count)
-        # Whatever takes a few results will loop over them too, so they are not joined.
-        return gather(starmap(self.run, rows), count, stays_apart=count < FEWEST_FOR_RULES)
+    def run_on_block(
+        self, count: int, arguments: Sequence[Batched], way: Way = Way.BY_RULES
+    ) -> Sequence[Batched]:
+        """The results for `count` elements, or else a `SomeFailedError`."""
+        if way is Way.BY_RULES:
+            return run_program(self.program, count, arguments)
+        stretches = self._between_draws if way is Way.BY_ELEMENT else self._between_rules
+        return stretches.run(count, arguments)
 
     @cached_property
-    def _stretches(self) -> Stretches:
-        return Stretches(self.program)
+    def _between_draws(self) -> BetweenDraws:
+        return BetweenDraws(self.program)
+
+    @cached_property
+    def _between_rules(self) -> BetweenRules:
+        return BetweenRules(self.program)
 
     @cached_property
     def returns_variants(self) -> bool:
@@ -132,12 +134,6 @@ class Routine:
                 varying.update(step.outputs)
                 steps.append(step)
         return [step for step in steps if step.bound.block_rule is None]
-
-
-def _step_count(step: Step) -> float:
-    if "body" in step.signature.op.attrs or step.signature.op.trait(ReadsToEnd):
-        return math.inf
-    return 1 + max((each.step_count for each in step.bound.routines), default=0)
 
 
 class Outcome(NamedTuple):
@@ -172,7 +168,7 @@ class Closure:
             )
         self._call = self.routine.run
 
-    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
+    def on_block(self, block: Block, way: Way = Way.BY_RULES) -> Outcome:
         """The function must be pure."""
         if self._call is not self.routine.run:
             try:
@@ -181,11 +177,8 @@ class Closure:
                 return Outcome(EMPTY_BLOCK, dict.fromkeys(range(block.count), error))
         failures: Failures = {}
         try:
-            if by_element:
-                results = self.routine.run_on_each(block.count, (*block.columns, *self.captured))
-            else:
-                arguments = (*map(_as_argument, block.columns), *self.captured)
-                results = self.routine.run_on_block(block.count, arguments)
+            columns = block.columns if way is Way.BY_ELEMENT else map(_as_argument, block.columns)
+            results = self.routine.run_on_block(block.count, (*columns, *self.captured), way)
         except SomeFailedError as some:
             results, failures = some.results, some.failures
         count = block.count - len(failures)

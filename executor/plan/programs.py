@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ from graphdsl.checker.wiring import Body, Edge, Wired
 from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.registry import Kernel, Waits
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.ir import Constant, Site
 from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 # Their outputs are their inputs, so they need no step.
 _PASSED_ON = ("Identity", "IdentityN", "StopGradient", "PlaceholderWithDefault", "NoOp")
+_PLAIN = (Effect.PURE, Effect.CHECKS, Effect.DRAWS)
+_FIRST = Waits.NEVER - 1
 
 
 class BoundOp(NamedTuple):
@@ -32,7 +35,7 @@ class BoundOp(NamedTuple):
     waits: Waits
     gives_new: bool = False
     may_be_native: bool = False
-    parts: Program | None = None  # the steps that it stands for, which small tensors take
+    parts: Program | None = None  # the steps that it stands for
     routines: tuple[Routine, ...] = ()  # the functions that it names
     draws: tuple[DrawSource, ...] = ()  # its own, or those of these functions
 
@@ -90,7 +93,45 @@ class Program:
         return dying[::-1]
 
 
+def cut_out(
+    steps: Sequence[Step], constants: Mapping[int, Tensor], needed: Collection[int]
+) -> tuple[Program, tuple[int, ...], list[int]]:
+    """Some steps as a program, with the values that it takes, and those `needed` that it gives."""
+    made = dict.fromkeys(number for step in steps for number in step.outputs)
+    read = dict.fromkeys(number for step in steps for number in step.inputs if number not in made)
+    inputs = tuple(number for number in read if number not in constants)
+    outputs = [number for number in made if number in needed]
+    own = {old: new for new, old in enumerate(dict.fromkeys([*inputs, *read, *made]))}
+    renumbered = [
+        x._replace(inputs=tuple(own[n] for n in x.inputs), outputs=[own[n] for n in x.outputs])
+        for x in steps
+    ]
+    held = {own[number]: constants[number] for number in read if number in constants}
+    return Program(len(inputs), held, renumbered, [own[n] for n in outputs]), inputs, outputs
+
+
+def leading_count(steps: Sequence[Step], constants: Collection[int]) -> int:
+    """How many of the first steps read no argument."""
+    known = set(constants)
+    for count, step in enumerate(steps):
+        if step.bound.routines or not known.issuperset(step.inputs):
+            return count
+        known.update(step.outputs)
+    return len(steps)
+
+
 Fold: TypeAlias = Callable[[Site, Signature, Sequence[Tensor]], Sequence[Tensor] | None]
+
+
+def _rank_of(step: Step | None) -> int:
+    """Steps run by rank, as far as their edges allow.
+
+    A function first makes the draws that need no argument, so that no job waits long for its turn.
+    """
+    if step is None:
+        return _FIRST
+    is_plain = not step.bound.routines and step.signature.op.effect in _PLAIN
+    return _FIRST if is_plain and step.site.function else step.bound.waits
 
 
 class Translation:
@@ -111,20 +152,19 @@ class Translation:
         self._numbers = {edge: number for number, edge in enumerate(arguments)}
         fed: Collection[Edge] = set(arguments)
         roots = [edge.source for edge in results if edge not in fed] + list(targets)
-        waits: dict[Wired, Waits] = {}
-        steps: list[tuple[Waits, Step]] = []
+        ranks: dict[Wired, int] = {}
+        given = {edge.source for edge in fed}
+        steps: list[tuple[int, Step]] = []
         for wired in body.ordered(roots, fed):
             try:
                 step = self._add(wired, bind)
             except Exception as error:
                 raise errors.as_op_error(error).at(wired.site.name, wired.node.source) from None
             before = [edge.source for edge in wired.inputs] + wired.controls
-            waits[wired] = max(
-                [waits.get(each, Waits.NEVER) for each in before]
-                + [step.bound.waits if step else Waits.NEVER]
-            )
+            own = Waits.NEVER if wired in given else _rank_of(step)
+            ranks[wired] = rank = max([own, *(ranks.get(each, Waits.NEVER) for each in before)])
             if step is not None:
-                steps.append((waits[wired], step))
+                steps.append((rank, step))
         ordered = [step for _, step in sorted(steps, key=lambda entry: entry[0])]
         numbers = [self._numbers[edge] for edge in results]
         self.program = Program(len(arguments), self.constants, ordered, numbers)

@@ -27,7 +27,7 @@ from graphdsl.executor.pipeline.projection import narrowed_for
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State, as_stage
 from graphdsl.executor.plan.block_runs import survivors
-from graphdsl.executor.plan.functions import Closure, Outcome, Routine
+from graphdsl.executor.plan.functions import Closure, Outcome, Routine, Way
 from graphdsl.executor.registry import Kernel, block_rule
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.dtypes import BOOL
@@ -60,8 +60,8 @@ class _Mapping(Closure):
         except errors.OutOfRangeError as error:
             raise _RanOutError(error.message) from None
 
-    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
-        outcome = super().on_block(block, by_element=by_element)
+    def on_block(self, block: Block, way: Way = Way.BY_RULES) -> Outcome:
+        outcome = super().on_block(block, way)
         for at, error in outcome.failures.items():
             if isinstance(error, errors.OutOfRangeError):
                 outcome.failures[at] = _RanOutError(error.message)
@@ -109,8 +109,8 @@ class Predicate(Closure):
     def __call__(self, *arguments: Tensor) -> Element:
         return _verdict(super().__call__(*arguments))
 
-    def on_block(self, block: Block, *, by_element: bool = False) -> Outcome:
-        results, failures = super().on_block(block, by_element=by_element)
+    def on_block(self, block: Block, way: Way = Way.BY_RULES) -> Outcome:
+        results, failures = super().on_block(block, way)
         if (flags := _flags_in(results)) is not None:
             return Outcome(Block.of_rows([flags]), failures)
         sound = []

@@ -12,6 +12,7 @@ from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.math.arithmetic import truncate_div_integers
 from graphdsl.executor.kernels.math.axes import along_axes
+from graphdsl.executor.native import float_sums
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType, kind_of
 from graphdsl.ops_defs.families.math.reductions import Axes, expect_entries
@@ -19,7 +20,21 @@ from graphdsl.ops_defs.shapes import Shape, distinct_axes, normalize_axis
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar, widened
 
 
+def _float_sums(input: Array, axes: Axes, keep_dims: bool, divisor: int) -> Array | None:
+    """The native sums, for float32 along axes that stand next to each other."""
+    if input.dtype != np.float32 or not input.size or not axes:
+        return None
+    if (stop := max(axes) + 1) - (first := min(axes)) != len(axes):
+        return None
+    before, after = input.shape[:first], input.shape[stop:]
+    rows = np.ascontiguousarray(input).reshape(math.prod(before), -1, math.prod(after))
+    sums = float_sums.along_middle(rows, divisor)
+    return sums.reshape(before + (1,) * (len(axes) * keep_dims) + after)[()]
+
+
 def _sum(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
+    if (sums := _float_sums(input, axes, keep_dims, 1)) is not None:
+        return sums
     wide = widened(input)
     return wide.sum(axes, wide.dtype, keepdims=keep_dims).astype(input.dtype, copy=False)
 
@@ -41,6 +56,8 @@ def _min(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
 def _mean(input: Array, axes: Axes, keep_dims: bool) -> Tensor:
     """Integers and half floats are summed in a wider type, so that the sum does not overflow."""
     count = math.prod([input.shape[axis] for axis in axes])
+    if (means := _float_sums(input, axes, keep_dims, count)) is not None:
+        return means
     if input.dtype.kind in "iu":
         total = input.sum(axes, keepdims=keep_dims)
         return truncate_div_integers(total, total.dtype.type(count or 1)).astype(input.dtype)

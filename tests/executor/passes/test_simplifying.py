@@ -9,7 +9,7 @@ from tests.support import add, elements, traced
 def ops_in(ops, body, **tuning):
     _, function = traced(ops, [TensorType(gd.int64)], body)
     program = Runtime(ops.graph, gd.Tuning(**tuning)).routine(function.name).program
-    return [step.site.node.op for step in program.steps]
+    return [op for step in program.steps for op in step.site.node.op.split("+")]
 
 
 def test_equal_ops_run_once_but_not_draws(ops):

@@ -27,7 +27,7 @@ def without_rule(routine, op):
 @pytest.mark.parametrize(
     ("op", "body", "expected"),
     [
-        ("Neg", lambda ops, x: [-(x * 2) + 1], [[1, -1, -3]]),
+        ("Sign", lambda ops, x: [ops.math.sign(x * 2) + 1], [[1, 2, 2]]),
         ("AddN", lambda ops, x: [ops.math.add_n([x * 2, x, 1]) + 1], [[2, 5, 8]]),
         ("Unpack", lambda ops, x: ops.unstack(x * [1, 2], num=2), [[0, 1, 2], [0, 2, 4]]),
     ],

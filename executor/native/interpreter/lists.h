@@ -3,9 +3,9 @@
 Once Python has seen a list, it stays with Python's kernels, so no loop converts it in each round. */
 #pragma once
 
-#include "small_arrays.h"
+#include "arrays.h"
 
-enum { MOST_ITEMS = 1 << 24, MOST_COPIED_ITEMS = 64, MOST_STACKED_BYTES = 1 << 28 };
+enum { MOST_ITEMS = 1 << 24, MOST_COPIED_ITEMS = 64 };
 
 /* Makes a list at least this long. The new items are not set. */
 static int grow(Value *list, int64_t length) {
@@ -52,12 +52,10 @@ static int reserve_list(const Call *call) {
 
 static int list_of_rows(const Call *call) {
     Value *x = call->in[0];
-    int64_t steps[MOST_AXES];
     Value *list = x->rank && x->size ? list_for(call, call->in[1], -1, x->dims[0]) : NULL;
     if (!list) return 0;
-    steps_of(x, steps);
     EACH(i, list->size) {
-        Value *row = ITEMS(list)[i] = part_of(x, i * steps[0], x->rank - 1, x->dims + 1, steps + 1);
+        Value *row = ITEMS(list)[i] = row_of(x, i);
         if (!row || !is_admitted(row, list->rank, list->dims)) return release(call->run, list), 0;
     }
     call->run->work += 4 * list->size;
@@ -110,7 +108,7 @@ static int stack_items(const Call *call) {
     Value *list = own_list(call), *first = list && list->size ? ITEMS(list)[0] : NULL;
     int64_t dims[MOST_AXES];
     int rank = spelt_shape(call->in[1], dims);
-    if (!first || rank < -1 || !is_admitted(first, rank, dims) || bytes_of(first) > MOST_BYTES) return 0;
+    if (!first || rank < -1 || !is_admitted(first, rank, dims)) return 0;
     if (call->settings[1] != -1 && call->settings[1] != list->size) return 0;
-    return give(call, stacked(MOST_STACKED_BYTES, ITEMS(list), list->size, 0));
+    return give(call, stacked(ITEMS(list), list->size, 0));
 }

@@ -1,50 +1,54 @@
-"""Runs a program for one element: small tensors in C, and all else through its kernels."""
+"""Runs a program for one element: ops with a native form in C, and the others by kernel."""
 
 import numpy as np
 
 from cpython.buffer cimport (
-    PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer,
+    PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer,
 )
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.ref cimport Py_INCREF, PyObject
-from libc.stdint cimport int64_t, uintptr_t
-from libc.stdlib cimport malloc
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free, malloc
 
+from graphdsl.executor.blocks.block_sizing import NO_FAULT_OF_AN_ELEMENT, TooLargeError
 from graphdsl.executor.scheduling.deadlines import check_deadline
 from graphdsl.ops_defs.dtypes import from_number
 from graphdsl.ops_defs.errors import as_op_error
 from graphdsl.ops_defs.families.control import is_true
 from graphdsl.ops_defs.strings import Strings
 
-cdef extern from "interpreter.h":
+cdef extern from "runs.h":
     enum:
         UNREAD, LIST, OTHER, FLOAT32, FLOAT64, INT32, UINT8, TEXT, INT64, BOOL
-        MOST_AXES, MOST_BYTES, MOST_SETTINGS
-        PLAIN, CALL, CALL_IF_SMALL, BRANCH, CASE, WHILE
+        MOST_AXES, MOST_BYTES, FEW_BYTES, ALWAYS_PACKED_BYTES, BYTES_BEFORE_RELEASE
+        MOST_SETTINGS, MOST_SLAB_INPUTS, BY_ENTRY
+        PLAIN, CALL, CHAIN, BRANCH, CASE, WHILE
     ctypedef struct Span:
         int64_t start, end
     ctypedef struct Value:
         int64_t refs, size, limit, item_kind
         PyObject* object
         Value* text
+        Value* base
         char* data
         void* owned
-        int kind, rank
+        int kind, rank, is_packed
         int64_t dims[6]
+        int64_t steps[6]
     ctypedef struct Run:
-        pass
-    ctypedef struct SmallOp:
+        int64_t calls, calls_checked
+    ctypedef struct NativeOp:
         const char* name
         const char* attrs
+        int manner, kinds
     ctypedef struct Source:
         Value* constant
         int slot, is_last
     ctypedef struct Code
     ctypedef struct Instruction:
         PyObject* step
-        const SmallOp* op
+        const NativeOp* op
         int flow, inputs, outputs, callee_count
         Source* sources
         int* targets
@@ -62,11 +66,24 @@ cdef extern from "interpreter.h":
         int (*check)() except -1
         int (*blame)(const Instruction*, PyObject*) except -1
     Callbacks python
-    const SmallOp SMALL_OPS[]
+    const NativeOp NATIVE_OPS[]
     Value* blank(int kind, int64_t bytes)
     Value* filled(Value*, const char* source, int rank, const int64_t* dims, const int64_t* steps)
     Value* new_list(int64_t item_kind, int rank, const int64_t* dims, int64_t limit, int64_t length)
     Value** ITEMS(Value*)
+    Value* shared(Value*)
+    Value* row_of(Value*, int64_t)
+    Value* rows_between(Value*, int64_t start, int64_t stop)
+    Value* stacked(Value**, int64_t count, int64_t axis)
+    Value* concatenated(Value**, int64_t count, int64_t axis)
+    bint are_equal_sizes(Value**, int64_t count)
+    void row_steps(int kind, int64_t rank, const int64_t* dims, int64_t* steps)
+    void note_packing(Value*)
+    void copy_to(char* target, const int64_t* steps, const Value* source)
+    void ready_for_python(Run*, Value**, int64_t count)
+    void let_others_run(Run*)
+    int ensure_read(Run*, Value*) except -1
+    int pace(Run*, bint must_check) except -1
     int64_t bytes_of(const Value*)
     void hold(Run*)
     void release(Run*, Value*)
@@ -88,154 +105,25 @@ cdef Run NEW_RUN  # all zeros
 cdef object NO_TEXT = np.empty(0, np.uint8)
 
 
-cdef dict small_ops():
-    cdef int count = 0
-    while SMALL_OPS[count].name:
-        count += 1
-    return {SMALL_OPS[i].name.decode(): (i, SMALL_OPS[i].attrs.decode().split()) for i in range(count)}
+cdef dict native_ops():
+    cdef int number = 0
+    cdef const NativeOp* op = NATIVE_OPS
+    cdef dict found = {}
+    while op.name:
+        kinds = {kind for kind in (*DTYPES, TEXT) if op.kinds >> kind & 1}
+        attrs, is_entrywise = op.attrs.decode().split(), op.manner == BY_ENTRY
+        found[op.name.decode()] = number, attrs, kinds, is_entrywise
+        number, op = number + 1, op + 1
+    return found
 
 
-SMALL = small_ops()
-FLOWS = {"call": CALL, "call if small": CALL_IF_SMALL, "if": BRANCH, "case": CASE, "while": WHILE}
+NATIVE = native_ops()
+MOST_CHAIN_INPUTS = MOST_SLAB_INPUTS
+FLOWS = {"call": CALL, "chain": CHAIN, "if": BRANCH, "case": CASE, "while": WHILE}
 
 
-# ---- From Python and back
-
-
-cdef Value* wrapped(object tensor) except NULL:
-    cdef Value* value = blank(UNREAD, 0)
-    if not value:
-        raise MemoryError
-    Py_INCREF(tensor)
-    value.object = <PyObject*>tensor
-    return value
-
-
-cdef int read_array(Value* value, object array, int kind) except -1:
-    """The array's memory serves as long as the value holds the array."""
-    cdef Py_buffer view
-    cdef int64_t steps[MOST_AXES]
-    cdef int axis
-    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
-    if view.ndim <= MOST_AXES:
-        value.kind, value.rank, value.size = kind, view.ndim, 1
-        for axis in range(view.ndim):
-            value.dims[axis], steps[axis] = view.shape[axis], view.strides[axis]
-            value.size *= view.shape[axis]
-        if kind == OTHER:
-            pass
-        elif PyBuffer_IsContiguous(&view, b"C") and not <uintptr_t>view.buf % view.itemsize:
-            value.data = <char*>view.buf
-        elif view.len <= MOST_BYTES:
-            value.owned = value.data = <char*>malloc(view.len + 1)
-            if value.data:
-                filled(value, <char*>view.buf, view.ndim, value.dims, steps)
-    PyBuffer_Release(&view)
-    return 0
-
-
-cdef int read_strings(Value* value, object strings) except -1:
-    cdef const int64_t[::1] starts, ends
-    cdef Py_ssize_t i
-    dims = strings.shape
-    if len(dims) > MOST_AXES:
-        return 0
-    value.kind, value.rank, value.size = TEXT, len(dims), strings.size
-    for i in range(value.rank):
-        value.dims[i] = dims[i]
-    if bytes_of(value) > MOST_BYTES:
-        return 0
-    text, starts, ends = strings.spans
-    if starts.shape[0] != value.size or ends.shape[0] != value.size:
-        return 0
-    if len(text):
-        value.text = wrapped(text)
-    value.owned = value.data = <char*>malloc(bytes_of(value) + 1)
-    for i in range(value.size if value.data else 0):
-        (<Span*>value.data)[i] = Span(starts[i], ends[i])
-    return 0
-
-
-cdef int read(Value* value) except -1:
-    tensor = <object>value.object
-    value.kind = OTHER
-    if type(tensor) is ARRAY:
-        return read_array(value, tensor, KINDS.get(tensor.dtype, OTHER))
-    if isinstance(tensor, SCALAR) and (kind := KINDS.get(tensor.dtype)):
-        return read_array(value, tensor, kind)
-    return read_strings(value, tensor) if type(tensor) is Strings else 0
-
-
-cdef object array_of(Value* value, tuple dims, object dtype):
-    cdef Py_buffer view
-    array = empty(dims, dtype)
-    PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_WRITABLE)
-    memcpy(view.buf, value.data, view.len)
-    PyBuffer_Release(&view)
-    return array
-
-
-cdef object boxed(Value* value):
-    cdef Py_ssize_t i
-    if value.object:
-        return <object>value.object
-    dims = tuple([value.dims[i] for i in range(value.rank)])
-    if value.kind == LIST:
-        from graphdsl.executor.tensor_lists import ListValue
-
-        shape = None if value.rank < 0 else [None if each < 0 else each for each in dims]
-        items = [boxed(ITEMS(value)[i]) if ITEMS(value)[i] else None for i in range(value.size)]
-        tensor = ListValue.from_state([value.item_kind, shape, value.limit, items])
-    elif value.kind == TEXT:
-        spans = array_of(value, (*dims, 2), DTYPES[INT64])
-        text = <object>value.text.object if value.text else NO_TEXT
-        tensor = Strings(text, spans[..., 0].copy(), spans[..., 1].copy())
-    else:
-        tensor = array_of(value, dims, DTYPES[value.kind])
-        tensor = tensor if dims else tensor[()]
-    Py_INCREF(tensor)
-    value.object = <PyObject*>tensor
-    return tensor
-
-
-cdef int adopt_list(Run* run, Value** place) except -1:
-    """Gives a loop its own copy of a short list that Python made."""
-    cdef int64_t dims[MOST_AXES]
-    cdef Py_ssize_t i
-    from graphdsl.executor.tensor_lists import ListValue
-
-    found = <object>place[0].object
-    if type(found) is not ListValue or found.length > MOST_ADOPTED_ITEMS:
-        return 0
-    number, shape, limit, items = found.to_state()
-    if len(shape or ()) > MOST_AXES:
-        return 0
-    for i, size in enumerate(shape or ()):
-        dims[i] = -1 if size is None else size
-    cdef Value* own = new_list(number, -1 if shape is None else len(shape), dims, limit, len(items))
-    if own:
-        release(run, place[0])
-        place[0] = own
-        for i, item in enumerate(items):
-            if item is not None:
-                ITEMS(own)[i] = wrapped(item)
-                read(ITEMS(own)[i])
-    return 0
-
-
-cdef int wrap_all(object tensors, Value** values, int count) except -1:
-    cdef int i, done = 0
-    cdef Run run = NEW_RUN
-    try:
-        if len(tensors) != count:
-            raise TypeError(f"wanted {count} tensors, found {len(tensors)}")
-        for i in range(count):
-            values[i] = wrapped(tensors[i])
-            done += 1
-    except BaseException:
-        release_all(&run, values, done)
-        raise
-    return 0
+include "boxing.pxi"
+include "columns.pxi"
 
 
 # ---- What the C code asks of Python
@@ -310,8 +198,9 @@ cdef class Interpreter:
     cdef Value** constants
     cdef int constant_count
     cdef list calls
+    cdef readonly bint needs_kernels
 
-    def __cinit__(self, program, arguments, form_of):
+    def __cinit__(self, program, form_of):
         steps = program.steps
         cdef dict slots = {}, constants = {}
         cdef Py_ssize_t i, count = len(steps) + 2
@@ -326,7 +215,7 @@ cdef class Interpreter:
             self.set_outputs(i, step.outputs, slots)
             self.set_inputs(i, step.inputs, program.constants, slots, constants)
             self.set_work(self.code.instructions + i, step, form_of(step))
-        self.set_outputs(0, arguments, slots)
+        self.set_outputs(0, range(program.argument_count), slots)
         if slots:
             raise ValueError(f"no step gives the values {list(slots)}")
 
@@ -376,9 +265,9 @@ cdef class Interpreter:
         self.calls.append(call)
         instruction.step = <PyObject*>call
         call.site, call.kernel = step.site, step.bound.kernel
-        call.inputs, call.outputs, small, settings, instruction.flow, call.callees = form
-        if small is not None and len(settings) <= MOST_SETTINGS:
-            instruction.op = &SMALL_OPS[<int>small]
+        call.inputs, call.outputs, number, settings, instruction.flow, call.callees = form
+        if number is not None and len(settings) <= MOST_SETTINGS:
+            instruction.op = &NATIVE_OPS[<int>number]
             for i in range(len(settings)):
                 instruction.settings[i] = settings[i]
         if instruction.flow:
@@ -401,8 +290,11 @@ cdef class Interpreter:
         PyMem_Free(self.constants)
         PyMem_Free(self.code.instructions)
 
+    cdef int result_count(self) noexcept:
+        return self.code.instructions[self.code.count - 1].inputs
+
     cdef int expect(self, int takes, int gives) except -1:
-        own = self.code.instructions[0].outputs, self.code.instructions[self.code.count - 1].inputs
+        own = self.code.instructions[0].outputs, self.result_count()
         if own != (takes, gives):
             raise TypeError(f"wanted a function of {takes} tensors that gives {gives}, found {own}")
         return 0
@@ -426,8 +318,66 @@ cdef class Interpreter:
                 execute(&run, &self.code, values, values)
             else:
                 run_loop(&run, &cond.code, &self.code, values, values + widest)
+            ready_for_python(&run, values, self.result_count())
             hold(&run)
-            return tuple([boxed(values[i]) for i in range(self.code.instructions[self.code.count - 1].inputs)])
+            return tuple([boxed(values[i]) for i in range(self.result_count())])
         finally:
             release_all(&run, values, widest)
             PyMem_Free(values)
+
+    def on_each(self, int64_t count, arguments, room, bint stays_apart):
+        cdef Run run = NEW_RUN
+        cdef int i, takes = len(arguments), gives = self.result_count(), widest = self.code.widest
+        cdef int64_t index = 0, done = 0, left = -1 if room is None else room
+        cdef dict failures = {}
+        self.expect(takes, gives)
+        sources = [Rows(each) for each in arguments]
+        # The values of one run, then the results by column, then where the arguments come from.
+        cdef Value** values = <Value**>zeroed(widest + gives * count + takes, sizeof(Value*))
+        cdef Value** results = values + widest
+        cdef PyObject** rows = <PyObject**>(results + gives * count)
+        for i in range(takes):
+            rows[i] = <PyObject*>sources[i]
+        try:
+            while index < count:
+                try:
+                    self.run_from(&run, rows, values, results, count, &index, &done, &left)
+                except NO_FAULT_OF_AN_ELEMENT:
+                    raise
+                except Exception as error:
+                    release_all(&run, values, widest)
+                    failures[index], index = error, index + 1
+            columns = [
+                column_from(&run, results + i * count, done, stays_apart)
+                for i in range(gives if done else 0)
+            ]
+            self.needs_kernels |= 2 * run.calls > count + 2 * len(failures)
+            return columns, failures, run.calls
+        finally:
+            release_all(&run, values, widest + gives * count)
+            PyMem_Free(values)
+
+    cdef int run_from(
+        self, Run* run, PyObject** rows, Value** values, Value** results,
+        int64_t count, int64_t* index, int64_t* done, int64_t* room,
+    ) except -1:
+        """Goes on until the end or an error. In between, nothing here may touch an object."""
+        cdef int i
+        cdef bint is_bounded = room[0] >= 0
+        while index[0] < count:
+            pace(run, run.calls > run.calls_checked)
+            for i in range(self.code.instructions[0].outputs):
+                values[i] = (<Rows>rows[i]).at(run, index[0])
+            execute(run, &self.code, values, values)
+            ready_for_python(run, values, self.result_count())
+            for i in range(self.result_count()):
+                ensure_read(run, values[i])
+                if is_bounded:
+                    room[0] -= bytes_held(run, values[i])
+                results[i * count + done[0]], values[i] = values[i], NULL
+            index[0], done[0] = index[0] + 1, done[0] + 1
+            if is_bounded and room[0] < 0:
+                hold(run)
+                raise TooLargeError
+        hold(run)
+        return 0

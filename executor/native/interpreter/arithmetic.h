@@ -1,26 +1,24 @@
-/* Arithmetic on small tensors. Only what rounds as numpy does is here: no sum of floats, no exp. */
+/* Arithmetic. Only what rounds as the kernels do is here, so there is no exp. */
 #pragma once
 
-#include "small_values.h"
+#include "../float_sums.h"
+#include "tensors.h"
 
 enum {
-    ADD, SUBTRACT, MULTIPLY, MAXIMUM, MINIMUM, DIVIDE, FLOOR_DIVIDE, FLOOR_MODULO,
+    ADD, SUBTRACT, MULTIPLY, SQUARED_DIFFERENCE, MAXIMUM, MINIMUM, DIVIDE, FLOOR_DIVIDE, FLOOR_MODULO,
     LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL, AND, OR,
-    NEGATE, ABSOLUTE, SQUARE, ROOT, FLOOR, CEILING, ROUND, NOT,
+    NEGATE, ABSOLUTE, SQUARE, ROOT, FLOOR, CEILING, ROUND, NOT, MEAN,
 };
 
-/* Broadcasts a call's inputs to one shape, and makes a result of that shape. */
+/* Makes a result of the inputs' common shape, and spreads to that all of them but lone numbers. */
 static Value *aligned(const Call *call, Value **parts, int kind, Value *text) {
-    int64_t dims[MOST_AXES] = {0};
-    int rank = 0;
-    EACH(i, call->inputs) if (call->in[i]->rank > rank) rank = call->in[i]->rank;
-    EACH(axis, rank) dims[axis] = 1;
-    EACH(i, call->inputs) EACH(axis, call->in[i]->rank) {
-        if (call->in[i]->dims[axis] != 1) dims[rank - call->in[i]->rank + axis] = call->in[i]->dims[axis];
-    }
-    Value *result = made(kind, rank, dims, text);
-    EACH(i, call->inputs) {
-        if (result && !(parts[i] = broadcast(call->in[i], rank, dims))) release(call->run, result), result = NULL;
+    int64_t dims[MOST_AXES];
+    int rank = common_dims(call->in, call->inputs, dims);
+    Value *result = rank < 0 ? NULL : made(kind, rank, dims, text);
+    if (result) EACH(i, call->inputs) {
+        Value *x = call->in[i];
+        parts[i] = x->size == result->size || (x->size == 1 && x->kind != BOOL && x->kind != TEXT) ? shared(x) : broadcast(x, rank, dims);
+        if (!pack_in_place(call->run, parts + i)) return release(call->run, result), NULL;
     }
     return result;
 }
@@ -31,33 +29,40 @@ static int finished(const Call *call, Value **parts, Value *result, int is_done)
     return is_done && give(call, result);
 }
 
-#define MAP(Type, Result, expression)                                           \
+#define MAP_BY(Type, Result, expression, at_first, at_second)                   \
     EACH(i, count) {                                                            \
-        Type x = ((const Type *)first)[i], y = ((const Type *)second)[i];       \
+        Type x = ((const Type *)first)[at_first], y = ((const Type *)second)[at_second]; \
         ((Result *)out)[i] = (Result)((void)y, expression);                     \
-    }                                                                           \
+    }
+
+#define MAP(Type, Result, expression) MAP_BY(Type, Result, expression, i, i) return 1
+
+/* Either side may be one number for all entries. */
+#define MAP_PAIRS(Type, Result, expression)                                     \
+    if (firsts < count) MAP_BY(Type, Result, expression, 0, i)                  \
+    else if (seconds < count) MAP_BY(Type, Result, expression, i, 0)            \
+    else MAP_BY(Type, Result, expression, i, i)                                 \
     return 1
 
 /* Integers wrap around, so they are computed unsigned. A NaN on either side of a maximum stays. */
 #define FOR_NUMBERS(Type, Wrapping)                                             \
-    case ADD: MAP(Type, Type, (Wrapping)x + (Wrapping)y);                       \
-    case SUBTRACT: MAP(Type, Type, (Wrapping)x - (Wrapping)y);                  \
-    case MULTIPLY: case SQUARE: MAP(Type, Type, (Wrapping)x * (Wrapping)y);     \
+    case ADD: MAP_PAIRS(Type, Type, (Wrapping)x + (Wrapping)y);                 \
+    case SUBTRACT: MAP_PAIRS(Type, Type, (Wrapping)x - (Wrapping)y);            \
+    case MULTIPLY: case SQUARE: MAP_PAIRS(Type, Type, (Wrapping)x * (Wrapping)y); \
     case NEGATE: MAP(Type, Type, -(Wrapping)x);                                 \
-    case MAXIMUM: MAP(Type, Type, (x > y) | (x != x) ? x : y);                  \
-    case MINIMUM: MAP(Type, Type, (x < y) | (x != x) ? x : y);                  \
-    case LESS: MAP(Type, uint8_t, x < y);                                       \
-    case LESS_EQUAL: MAP(Type, uint8_t, x <= y);                                \
-    case GREATER: MAP(Type, uint8_t, x > y);                                    \
-    case GREATER_EQUAL: MAP(Type, uint8_t, x >= y);                             \
-    case EQUAL: MAP(Type, uint8_t, x == y);                                     \
-    case NOT_EQUAL: MAP(Type, uint8_t, x != y);
+    case MAXIMUM: MAP_PAIRS(Type, Type, (x > y) | (x != x) ? x : y);            \
+    case MINIMUM: MAP_PAIRS(Type, Type, (x < y) | (x != x) ? x : y);            \
+    case LESS: MAP_PAIRS(Type, uint8_t, x < y);                                 \
+    case LESS_EQUAL: MAP_PAIRS(Type, uint8_t, x <= y);                          \
+    case EQUAL: MAP_PAIRS(Type, uint8_t, x == y);                               \
+    case NOT_EQUAL: MAP_PAIRS(Type, uint8_t, x != y);
 
 #define FOR_FLOATS(Type, suffix)                                                \
     switch (code) {                                                             \
     FOR_NUMBERS(Type, Type)                                                     \
-    case DIVIDE: MAP(Type, Type, x / y);                                        \
-    case FLOOR_DIVIDE: MAP(Type, Type, floor##suffix(x / y));                   \
+    case SQUARED_DIFFERENCE: MAP_PAIRS(Type, Type, (x - y) * (x - y));          \
+    case DIVIDE: MAP_PAIRS(Type, Type, x / y);                                  \
+    case FLOOR_DIVIDE: MAP_PAIRS(Type, Type, floor##suffix(x / y));             \
     case ABSOLUTE: MAP(Type, Type, fabs##suffix(x));                            \
     case ROOT: MAP(Type, Type, sqrt##suffix(x));                                \
     case FLOOR: MAP(Type, Type, floor##suffix(x));                              \
@@ -68,22 +73,23 @@ static int finished(const Call *call, Value **parts, Value *result, int is_done)
 
 #define FOR_INTEGERS(Type, Wrapping)                                            \
     if (code == FLOOR_DIVIDE || code == FLOOR_MODULO)                           \
-        EACH(i, count) if (((const Type *)second)[i] <= 0) return 0;            \
+        EACH(i, seconds) if (((const Type *)second)[i] <= 0) return 0;          \
     switch (code) {                                                             \
     FOR_NUMBERS(Type, Wrapping)                                                 \
-    case FLOOR_DIVIDE: MAP(Type, Type, x / y - (x % y < 0));                    \
-    case FLOOR_MODULO: MAP(Type, Type, x % y + (x % y < 0 ? y : 0));            \
+    case FLOOR_DIVIDE: MAP_PAIRS(Type, Type, x / y - (x % y < 0));              \
+    case FLOOR_MODULO: MAP_PAIRS(Type, Type, x % y + (x % y < 0 ? y : 0));      \
     case ABSOLUTE: MAP(Type, Type, x < 0 ? -(Wrapping)x : (Wrapping)x);         \
     default: return 0;                                                          \
     }
 
-LOOP int map_entries(int code, int kind, char *__restrict out, const char *first, const char *second,
-                     int64_t count) {
+LOOP int map_entries(int code, int kind, char *__restrict out, int64_t count, const char *first,
+                     int64_t firsts, const char *second, int64_t seconds) {
     switch (kind) {
     case FLOAT32: FOR_FLOATS(float, f)
     case FLOAT64: FOR_FLOATS(double, )
     case INT32: FOR_INTEGERS(int32_t, uint32_t)
     case INT64: FOR_INTEGERS(int64_t, uint64_t)
+    case UINT8: switch (code) { FOR_NUMBERS(uint8_t, uint8_t) default: return 0; }
     case BOOL:
         switch (code) {
         case AND: MAP(uint8_t, uint8_t, (x != 0) & (y != 0));
@@ -96,12 +102,14 @@ LOOP int map_entries(int code, int kind, char *__restrict out, const char *first
 
 static int entrywise(const Call *call) {
     Value *parts[2] = {NULL, NULL};
-    int kind = call->in[0]->kind, last = call->inputs - 1;
-    if (call->in[last]->kind != kind || kind == TEXT || kind == UINT8) return 0;
-    int compares = call->variant >= LESS && call->variant <= NOT_EQUAL;
-    Value *result = aligned(call, parts, compares ? BOOL : kind, NULL);
+    int kind = call->in[0]->kind, last = call->inputs - 1, code = call->variant;
+    if (call->in[last]->kind != kind) return 0;
+    if ((code == FLOOR_DIVIDE || code == FLOOR_MODULO) && bytes_of(call->in[0]) > FEW_BYTES) return 0;
+    Value *result = aligned(call, parts, code >= LESS && code <= NOT_EQUAL ? BOOL : kind, NULL);
+    Value *x = parts[0], *y = parts[last];
+    if (code == GREATER || code == GREATER_EQUAL) x = y, y = parts[0], code += LESS - GREATER;
     return finished(call, parts, result, result && map_entries(
-        call->variant, kind, result->data, parts[0]->data, parts[last]->data, result->size));
+        code, kind, result->data, result->size, x->data, x->size, y->data, y->size));
 }
 
 /* With the variant of the first `Select`, whose flags do not broadcast from the back. */
@@ -114,8 +122,8 @@ static int choose(const Call *call) {
     if (result && result->kind == TEXT) {
         EACH(i, result->size) ((Span *)result->data)[i] = ((Span *)parts[parts[0]->data[i] ? 1 : 2]->data)[i];
     } else if (result) {
-        choose_line(result->data, (uint8_t *)parts[0]->data, parts[1]->data, 1, parts[2]->data, 1,
-                    result->size, entry_bytes(result->kind));
+        choose_line(result->data, (uint8_t *)parts[0]->data, parts[1]->data, parts[1]->size > 1,
+                    parts[2]->data, parts[2]->size > 1, result->size, entry_bytes(result->kind));
     }
     return finished(call, parts, result, result != NULL);
 }
@@ -176,14 +184,14 @@ static int64_t combined(int code, int64_t x, int64_t y) {
     }
 }
 
-/* Of integers or bools, along axes that stand next to each other. */
+/* Along axes that stand next to each other. */
 static int reduce(const Call *call) {
     Value *x = call->in[0], *axes = call->in[1];
     int64_t dims[MOST_AXES];
     int first = x->rank, stop = 0, rank = 0, seen = 0;
-    if (!(is_index(x) || x->kind == BOOL) || !x->size || bytes_of(x) > MOST_BYTES / 4) return 0;
+    if (!x->size || (x->kind != FLOAT32 && bytes_of(x) > FEW_BYTES / 4)) return 0;
     if (!is_index(axes) || axes->rank > 1) return 0;
-    if (!axes->size) return give(call, shared(x));
+    if (!axes->size) return x->kind != FLOAT32 && give(call, shared(x));
     EACH(i, axes->size) {
         int axis = axis_among(integer_at(axes, i), x->rank);
         if (axis < 0 || seen >> axis & 1) return 0;
@@ -196,7 +204,10 @@ static int reduce(const Call *call) {
     }
     Value *result = made(x->kind, rank, dims, NULL);
     int64_t length = product_of(x, first, stop), inner = product_of(x, stop, x->rank);
-    if (result) EACH(i, result->size) {
+    if (result && x->kind == FLOAT32) {
+        double divisor = call->variant == MEAN ? (double)length : 1;
+        sum_floats((float *)result->data, (float *)x->data, result->size / inner, length, inner, divisor);
+    } else if (result) EACH(i, result->size) {
         int64_t start = i / inner * length * inner + i % inner, total = integer_at(x, start);
         EACH(k, length - 1) total = combined(call->variant, total, integer_at(x, start + (k + 1) * inner));
         set_integer(result, i, total);
@@ -206,9 +217,9 @@ static int reduce(const Call *call) {
 
 static int cumulative_sum(const Call *call) {
     Value *x = call->in[0];
-    if (!is_index(x) || !x->size || !is_lone_index(call->in[1]) || call->settings[1]) return 0;
+    if (!x->size || !is_lone_index(call->in[1]) || call->settings[1]) return 0;
     int axis = axis_among(integer_at(call->in[1], 0), x->rank);
-    Value *result = axis < 0 ? NULL : made(x->kind, x->rank, x->dims, NULL);
+    Value *result = axis < 0 ? NULL : made_if_few(x->kind, x->rank, x->dims);
     if (!result) return 0;
     int64_t length = x->dims[axis], inner = product_of(x, axis + 1, x->rank);
     EACH(line, x->size / length) {
@@ -231,7 +242,7 @@ static int count_up(const Call *call) {
     int64_t start = bounds[0], step = bounds[2], span = step > 0 ? bounds[1] - start : start - bounds[1];
     if (!step || span < 0) return 0;
     int64_t length = (span + llabs(step) - 1) / llabs(step);
-    Value *result = made(call->in[0]->kind, 1, &length, NULL);
+    Value *result = made_if_few(call->in[0]->kind, 1, &length);
     if (result) EACH(i, length) set_integer(result, i, start + i * step);
     return give(call, result);
 }

@@ -3,14 +3,16 @@
 A function that gives -1 has set a Python exception, and holds Python's lock. */
 #pragma once
 
-#include "small_ops.h"
+#include "ops.h"
+#include "slabs.h"
 
-enum { PLAIN, CALL, CALL_IF_SMALL, BRANCH, CASE, WHILE };
+enum { PLAIN, CALL, CHAIN, BRANCH, CASE, WHILE };
 enum {
     MOST_DEPTH = 8, /* deeper calls go through Python, which limits recursion */
     WORK_BEFORE_RELEASE = 20000, /* taking Python's lock back may mean a wait */
     WORK_BETWEEN_CHECKS = 1000000,
     WORK_OF_A_KERNEL = 1000,
+    SHORTEST_RUN = 64, /* numpy is slow on a view with fewer bytes in a row */
 };
 
 /* Where an input is: in a slot of the frame, which its last reader empties, or else a constant. */
@@ -20,7 +22,7 @@ typedef struct Code Code;
 
 typedef struct {
     PyObject *step;
-    const SmallOp *op;
+    const NativeOp *op;
     int flow, inputs, outputs, callee_count;
     Source *sources;
     int *targets; /* -1 where nothing reads an output */
@@ -63,10 +65,10 @@ static int ensure_read(Run *run, Value *value) {
 /* Lets a timeout or Ctrl-C end a long run, and other threads work beside it. */
 static int pace(Run *run, int must_check) {
     if (must_check || run->work + run->work_unchecked > WORK_BETWEEN_CHECKS) {
-        hold(run), run->work_unchecked = 0, run->has_called = 0;
+        hold(run), run->work_unchecked = 0, run->calls_checked = run->calls;
         return python.check();
     }
-    if (run->work > WORK_BEFORE_RELEASE && !run->released) run->released = PyEval_SaveThread();
+    if (run->work > WORK_BEFORE_RELEASE) let_others_run(run);
     return 0;
 }
 
@@ -92,13 +94,19 @@ static int run_loop(Run *run, const Code *cond, const Code *body, Value **state,
         release(run, verdict);
         if (goes_on <= 0) return goes_on;
         /* Nothing says how long a kernel took. */
-        if (pace(run, run->has_called) < 0 || execute(run, body, state, state) < 0) return -1;
+        if (pace(run, run->calls > run->calls_checked) < 0 || execute(run, body, state, state) < 0) return -1;
     }
 }
 
 static Code *callee_of(Run *run, Instruction *step, int number) {
     if (!step->callees[number] && (hold(run), python.link(step, number)) < 0) return NULL;
     return step->callees[number];
+}
+
+/* If a step needs its kernel, that is better called once on the whole. */
+static int run_chain(Run *run, const void *code, Value **in, Value **out) {
+    int64_t calls = run->calls;
+    return execute(run, code, in, out) < 0 ? -1 : run->calls == calls;
 }
 
 /* Calls, branches and loops. Gives 0 if the kernel must run. */
@@ -112,12 +120,12 @@ static int run_flow(Run *run, Instruction *step, Value **in, Value **out) {
         int64_t index = integer_at(in[0], 0);
         number = index >= 0 && index < step->callee_count ? (int)index : step->callee_count - 1;
     }
-    if (step->flow == CALL_IF_SMALL) EACH(i, step->inputs) {
-        if (ensure_read(run, in[i]) < 0) return -1;
-        if (!in[i]->data || in[i]->kind < 0 || in[i]->size > MOST_BYTES / 16) return 0;
-    }
     Code *callee = callee_of(run, step, number), *body = NULL;
     if (!callee || (step->flow == WHILE && !(body = callee_of(run, step, 1)))) return -1;
+    if (step->flow == CHAIN) {
+        EACH(i, step->inputs) if (ensure_read(run, in[i]) < 0) return -1;
+        if ((status = in_slabs(run, run_chain, callee, in, step->inputs, out)) == 1 || status == -1) return status;
+    }
     run->depth++;
     if (!body) status = execute(run, callee, in + (step->flow == BRANCH || step->flow == CASE), out);
     else if (!(status = run_loop(run, callee, body, in, out))) EACH(i, step->outputs) out[i] = in[i], in[i] = NULL;
@@ -125,15 +133,35 @@ static int run_flow(Run *run, Instruction *step, Value **in, Value **out) {
     return status < 0 ? -1 : 1;
 }
 
-static int run_small(Run *run, const Instruction *step, Value **in, Value **out) {
+static int run_op(Run *run, const void *instruction, Value **in, Value **out) {
+    const Instruction *step = instruction;
+    Call call = {run, in, out, step->inputs, step->outputs, step->op->variant, step->settings};
+    if (step->op->manner <= BY_ENTRY) EACH(i, step->inputs) if (!pack_in_place(run, in + i)) return 0;
+    if (!step->op->run(&call)) return 0;
+    run->work += 6 + (step->op->manner == QUICK ? 0 : bytes_of(out[0]) / 128);
+    return 1;
+}
+
+static int run_native(Run *run, const Instruction *step, Value **in, Value **out) {
+    const NativeOp *op = step->op;
+    int64_t bytes = 0;
     EACH(i, step->inputs) {
         if (ensure_read(run, in[i]) < 0) return -1;
-        if (!(step->op->unread >> (i < 63 ? i : 63) & 1) && (!in[i]->data || in[i]->kind < 0)) return 0;
+        if (!(op->unread >> (i < 63 ? i : 63) & 1) && (!in[i]->data || in[i]->kind < 0)) return 0;
+        bytes += bytes_of(in[i]);
     }
-    Call call = {run, in, out, step->inputs, step->outputs, step->op->variant, step->settings};
-    if (!step->op->run(&call)) return 0;
-    run->work += 6 + (step->outputs && out[0]->refs == 1 ? bytes_of(out[0]) / 64 : 0);
-    return 1;
+    if (op->kinds != ANY && !(op->kinds >> in[0]->kind & 1)) return 0;
+    int status = op->manner == BY_ENTRY && bytes > ALWAYS_PACKED_BYTES ? in_slabs(run, run_op, step, in, step->inputs, out) : NOT_IN_SLABS;
+    if (status != NOT_IN_SLABS) return status;
+    if (op->manner != QUICK && bytes >= BYTES_BEFORE_RELEASE) let_others_run(run);
+    return run_op(run, step, in, out);
+}
+
+static void ready_for_python(Run *run, Value **values, int64_t count) {
+    EACH(i, count) {
+        Value *value = values[i];
+        if (value && !value->object && !value->is_packed && run_of(value) < SHORTEST_RUN) pack_in_place(run, values + i);
+    }
 }
 
 static void blame_step(const Instruction *step) {
@@ -146,9 +174,10 @@ static void blame_step(const Instruction *step) {
 }
 
 static int run_step(Run *run, Instruction *step, Value **in, Value **out) {
-    int status = step->flow ? run_flow(run, step, in, out) : step->op ? run_small(run, step, in, out) : 0;
+    int status = step->flow ? run_flow(run, step, in, out) : step->op ? run_native(run, step, in, out) : 0;
     if (!status) {
-        hold(run), run->work_unchecked += WORK_OF_A_KERNEL, run->has_called = 1;
+        ready_for_python(run, in, step->inputs);
+        hold(run), run->work_unchecked += WORK_OF_A_KERNEL, run->calls++;
         status = python.call_kernel(step, in, out);
     }
     if (status < 0) blame_step(step);

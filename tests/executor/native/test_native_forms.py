@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.native.interpreter import SMALL
+from graphdsl.executor.native.interpreter.programs import NATIVE
 from graphdsl.executor.plan.compiling import compile_program
 from graphdsl.executor.plan.programs import Program
 from graphdsl.ops_defs import errors
@@ -91,7 +91,7 @@ def decline(*_):
     raise DeclinedError
 
 
-@pytest.mark.parametrize("name", [each for each in SMALL if "List" not in each])
+@pytest.mark.parametrize("name", [each for each in NATIVE if "List" not in each])
 def test_a_native_form_agrees_with_its_kernel(name):
     rng, taken = np.random.default_rng(zlib.crc32(name.encode())), 0
     for _ in range(NODES):

@@ -1,0 +1,3 @@
+from graphdsl.ops_defs.tensors import Array
+
+def along_middle(values: Array, divisor: float) -> Array: ...
