@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphdsl.ops_defs.errors import InvalidArgumentError
+from graphdsl.ops_defs.row_numbers import counted
 from graphdsl.ops_defs.shapes import Shape, ShapeError
 from graphdsl.ops_defs.strings import Offsets
 
@@ -23,12 +24,13 @@ def lengths_of(splits: Offsets) -> Offsets:
 
 def row_ids(lengths: Offsets) -> Offsets:
     """The row of each value."""
-    return np.arange(len(lengths)).repeat(lengths)
+    return counted(np.arange(len(lengths)), np.ascontiguousarray(lengths, np.int64), 0)
 
 
 def counted_from(starts: Offsets | int, splits: Offsets) -> Offsets:
     """For each value, its row's start plus its place in that row."""
-    return np.arange(splits[-1]) + (starts - splits[:-1]).repeat(lengths_of(splits))
+    lengths = lengths_of(splits).astype(np.int64, copy=False)
+    return counted(np.full(len(lengths), starts, np.int64), lengths, 1)
 
 
 def greatest_of_rows(values: Offsets, splits: Offsets, of_empty: int = 0) -> Offsets:

@@ -9,7 +9,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ops_defs.machine cimport Released, copy_bytes, prefetch, regain_gil, release_gil_for
@@ -20,6 +20,7 @@ cdef extern from "Python.h":
 cdef enum:
     LOOKAHEAD = 24  # objects fetched ahead of the one being copied
     SHORT = 16  # the longest string that may be given again
+    MOST_REPEATS = 4
     RECENT_BITS = 7
     RECENT = 1 << RECENT_BITS
 
@@ -57,6 +58,15 @@ def byte_count(const int64_t[::1] starts, const int64_t[::1] ends):
     for i in range(min(starts.shape[0], ends.shape[0])):
         total += ends[i] - starts[i]
     return total
+
+
+def bytes_held(const int64_t[::1] starts, const int64_t[::1] ends):
+    cdef int64_t total = 0, first = INT64_MAX, last = 0
+    cdef Py_ssize_t i
+    for i in range(min(starts.shape[0], ends.shape[0])):
+        total += ends[i] - starts[i]
+        first, last = min(first, starts[i]), max(last, ends[i])
+    return max(total // MOST_REPEATS, min(total, last - first)) + 16 * starts.shape[0]
 
 
 cdef int append_items(PyObject** items, int64_t[::1] offsets, bytearray buffer) except -1:
@@ -187,6 +197,30 @@ cdef class Unpacker:
 
 def unpack(data, starts, ends):
     return Unpacker(data, starts, ends).between(0, len(starts))
+
+
+def unpack_distinct(const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends):
+    """For long strings. Their objects are filled while other threads run."""
+    total_length(data.shape[0], starts, ends)
+    cdef Py_ssize_t i, first, total = 0
+    cdef dict firsts = {}
+    cdef list items = []
+    cdef size_t[::1] targets = np.zeros(starts.shape[0], np.uintp)
+    for i in range(starts.shape[0]):
+        first = firsts.setdefault(starts[i], i)
+        if first < i and ends[first] == ends[i]:
+            items.append(items[first])
+        elif ends[i] - starts[i] < 2:
+            items.append(new_bytes(&data[0] + starts[i], ends[i] - starts[i]))
+        else:
+            items.append(item := PyBytes_FromStringAndSize(NULL, ends[i] - starts[i]))
+            targets[i], total = <size_t>PyBytes_AS_STRING(item), total + ends[i] - starts[i]
+    cdef Released thread = release_gil_for(total // 8)
+    for i in range(starts.shape[0]):
+        if targets[i]:
+            memcpy(<char*>targets[i], &data[starts[i]], ends[i] - starts[i])
+    regain_gil(thread)
+    return np.fromiter(items, OBJECT, len(items))
 
 
 def copy_spans(

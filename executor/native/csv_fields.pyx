@@ -3,10 +3,13 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from executor.native.number_syntax cimport NumberType, number_type, parse_number
+from executor.native.fingerprint cimport load64
+from executor.native.number_syntax cimport (
+    FLOAT32, FLOAT64, NumberType, number_type, parse_number,
+)
 from executor.native.span_bounds cimport address_of, check_spans, row_stride
 
 
@@ -18,6 +21,12 @@ cpdef enum Fault:
     STRAY_CHARACTER
     LONE_QUOTE
     OPEN_QUOTE
+
+cdef enum:
+    DELIMITER = 1
+    SPECIAL = 2  # a quote or a line break
+    LONGEST_PLAIN = 4096  # bytes of a record
+    WORD = 8
 
 cdef struct Column:
     bint is_string
@@ -43,6 +52,16 @@ cdef struct Progress:
     Field field
 
 
+cdef inline bint read_digits(const uint8_t* at, int64_t length, int64_t* number) noexcept nogil:
+    """Reads up to 8 digits at once, and says whether they were that. It loads a whole word."""
+    cdef uint64_t digits = (load64(at) ^ 0x3030303030303030ULL) << (-8 * length & 63)
+    cdef bint is_number = not (digits | digits + 0x7676767676767676ULL) & 0x8080808080808080ULL
+    digits = digits * 10 + (digits >> 8) & 0x00FF00FF00FF00FFULL
+    digits = digits * 100 + (digits >> 16) & 0x0000FFFF0000FFFFULL
+    number[0] = <uint32_t>(digits * 10000 + (digits >> 32))
+    return is_number & (length <= WORD)
+
+
 @cython.final
 cdef class Decoder:
     cdef Column* columns
@@ -51,7 +70,7 @@ cdef class Decoder:
     cdef const int64_t[::1] listed
     cdef bytes default_text, na_value
     cdef const uint8_t* na
-    cdef bint exclude, quotes, from_file
+    cdef bint exclude, quotes, from_file, has_strings
     cdef uint8_t delimiter
     cdef uint8_t ends_plain_field[256]
 
@@ -74,9 +93,9 @@ cdef class Decoder:
         self.na_value = na_value
         self.na = na_value
         self.na_length = len(na_value)
-        self.ends_plain_field[c'"'] = quotes
-        self.ends_plain_field[c'\n'] = self.ends_plain_field[c'\r'] = True
-        self.ends_plain_field[delimiter] = True
+        self.ends_plain_field[c'"'] = SPECIAL * quotes
+        self.ends_plain_field[c'\n'] = self.ends_plain_field[c'\r'] = SPECIAL
+        self.ends_plain_field[delimiter] |= DELIMITER
         self.default_text = b""
         self.column_count = len(dtypes)
         self.column_memory = np.zeros(self.column_count * sizeof(Column), np.uint8)
@@ -90,6 +109,7 @@ cdef class Decoder:
         column.row = self.row_count
         self.row_count += 1 + column.is_string
         if column.is_string:
+            self.has_strings = True
             column.default = len(self.default_text)
             self.default_text += default or b""
             column.default_end = len(self.default_text)
@@ -97,8 +117,8 @@ cdef class Decoder:
             column.kind = number_type(dtype)
             column.is_narrow = dtype.itemsize == 4
             if default is not None:
-                raw = dtype.type(default).tobytes().ljust(8, b"\0")
-                memcpy(&column.default, <const char*>raw, 8)
+                bits = dtype.type(default).view("u4" if column.is_narrow else "i8")
+                column.default = bits
 
     cdef inline Fault take_field(
         self, const uint8_t** cursor, const uint8_t* end, uint8_t* scratch, Field* field
@@ -136,7 +156,7 @@ cdef class Decoder:
             if column.required:
                 return REQUIRED
             if column.is_narrow:
-                memcpy(<uint32_t*>cells + p.record, &column.default, 4)
+                (<uint32_t*>cells)[p.record] = <uint32_t>column.default
             else:
                 cells[p.record] = column.default
             if column.is_string:
@@ -150,6 +170,61 @@ cdef class Decoder:
         elif not parse_number(p.field.start, p.field.end, column.kind, cells, p.record):
             return NOT_A_NUMBER
         return NONE
+
+    cdef bint decode_plain(self, const uint8_t* record, int64_t size, Progress* p) noexcept nogil:
+        """The usual record, with no quote and no fault. Gives False for any other.
+
+        The lengths of fields have no pattern, and nor have the empty ones. So no branch is on them.
+        """
+        cdef uint32_t ends[LONGEST_PLAIN + 1]
+        cdef int64_t i, count = 0, start = 0, length, number, offset = p.free - p.text, is_missing
+        cdef int64_t record_number = p.record, stride = p.stride
+        cdef uint8_t seen = 0, kind
+        cdef const Column* column = self.columns
+        cdef int64_t* cells
+        cdef uint32_t bits
+        cdef float single
+        cdef double real
+        if not 0 < size <= LONGEST_PLAIN:
+            return False
+        for i in range(size):
+            kind = self.ends_plain_field[record[i]]
+            ends[count], count, seen = i, count + (kind & DELIMITER), seen | kind
+        if seen & SPECIAL or count + 1 != self.column_count:
+            return False
+        ends[count], record = size, <const uint8_t*>memcpy(p.free, record, size)
+        for i in range(count + 1):
+            cells, length = p.cells + column.row * stride, ends[i] - start
+            is_missing = length == 0
+            if self.na_length and (length == self.na_length) & (record[start] == self.na[0]):
+                is_missing = memcmp(record + start, self.na, length) == 0
+            if column.required & is_missing:
+                return False
+            is_missing = -is_missing
+            if column.is_string:
+                cells[record_number] = column.default & is_missing | offset + start & ~is_missing
+                number = column.default_end & is_missing | offset + ends[i] & ~is_missing
+                cells[stride + record_number] = number
+            elif read_digits(record + start, length, &number) | is_missing:
+                if column.kind == FLOAT32:
+                    single = number
+                    memcpy(&bits, &single, 4)
+                    number = bits
+                elif column.kind == FLOAT64:
+                    real = number
+                    memcpy(&number, &real, 8)
+                number = column.default & is_missing | number & ~is_missing
+                if column.is_narrow:
+                    (<uint32_t*>cells)[record_number] = <uint32_t>number
+                else:
+                    cells[record_number] = number
+            elif not parse_number(
+                record + start, record + ends[i], column.kind, cells, record_number
+            ):
+                return False
+            start, column = start + length + 1, column + 1
+        p.free += size * self.has_strings
+        return True
 
     cdef Fault decode_record(
         self, const uint8_t* at, const uint8_t* end, Progress* p
@@ -196,15 +271,22 @@ cdef class Decoder:
         cdef Progress p
         p.stride = row_stride(starts.shape[0])
         cells = np.empty(self.row_count * p.stride * 8, np.uint8)
-        text = np.empty(len(self.default_text) + total, np.uint8)
+        text = np.empty(len(self.default_text) + total + WORD, np.uint8)
         p.cells = <int64_t*>address_of(cells)
         p.text = <uint8_t*>address_of(text)
         memcpy(p.text, <const char*>self.default_text, len(self.default_text))
         p.free = p.text + len(self.default_text)
         p.record = 0
+        cdef bint takes_all = self.exclude and not self.listed.shape[0]
+        cdef const uint8_t* at
+        cdef int64_t size, misses = 0
         with nogil:
             while p.record < starts.shape[0]:
-                fault = self.decode_record(base + starts[p.record], base + ends[p.record], &p)
+                at, size = base + starts[p.record], ends[p.record] - starts[p.record]
+                if not (takes_all and self.decode_plain(at, size, &p)):
+                    misses += 1
+                    takes_all &= misses < 8 + p.record // 2
+                    fault = self.decode_record(at, at + size, &p)
                 if fault != NONE:
                     break
                 p.record += 1

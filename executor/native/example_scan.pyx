@@ -9,6 +9,7 @@ from libc.string cimport memcmp, memcpy, memset
 from executor.native cimport example_wire as wire
 from executor.native.example_wire cimport Slice, Target, take_field
 from executor.native.span_bounds cimport address_of, check_spans, row_stride
+from ops_defs.machine cimport Released, regain_gil, release_gil_for
 
 
 cpdef enum Fault:
@@ -275,14 +276,13 @@ cdef class Scanner:
         batch.found = <Found*><char*>found
         cdef int fault = 0
         cdef Py_ssize_t i
-        with nogil:
-            for i in range(starts.shape[0]):
-                batch.record = i
-                fault = self.scan_record(
-                    Slice(batch.base + starts[i], batch.base + ends[i]), &batch
-                )
-                if fault:
-                    break
+        cdef Released thread = release_gil_for(starts.shape[0] * (self.key_count + 1) * 16)
+        for i in range(starts.shape[0]):
+            batch.record = i
+            fault = self.scan_record(Slice(batch.base + starts[i], batch.base + ends[i]), &batch)
+            if fault:
+                break
+        regain_gil(thread)
         return floats, integers, defaulted, self.explain(fault, &batch) if fault else None
 
     cdef tuple explain(self, int fault, const Batch* batch):

@@ -24,6 +24,7 @@ cdef enum:  # faults; a count of values is never negative
 
 cdef enum:
     SHORT_HEADER = 4  # two tags, each with a length of one byte
+    LONG_RUN = 16
 
 cdef struct Target:
     void* values  # the bits of floats, int64s, or the starts of strings
@@ -132,6 +133,26 @@ cdef inline int64_t read_floats(Slice items, uint32_t* values, int64_t room) noe
     return count
 
 
+cdef inline int64_t read_long_run(Slice run, int64_t* values, int64_t room) noexcept nogil:
+    """Packed varints. Their lengths have no pattern, so it takes no branch on where one ends."""
+    cdef int64_t count = 0
+    cdef uint64_t value = 0, shift = 0, widest = 0, byte, goes_on
+    if not room:
+        while run.at < run.end:
+            goes_on = -<uint64_t>(run.at[0] >> 7)
+            shift, count = shift + 7 & goes_on, count + 1 + goes_on
+            widest, run.at = max(widest, shift), run.at + 1
+    while run.at < run.end:
+        byte, run.at = run.at[0], run.at + 1
+        value |= (byte & 127) << (shift & 63)
+        if count < room:
+            values[count] = <int64_t>value
+        goes_on = -(byte >> 7)
+        value, shift, count = value & goes_on, shift + 7 & goes_on, count + 1 + goes_on
+        widest = max(widest, shift)
+    return MALFORMED if shift or widest >= 70 else count
+
+
 cdef inline int64_t read_integers(Slice items, int64_t* values, int64_t room) noexcept nogil:
     cdef int64_t count = 0
     cdef uint64_t value
@@ -139,6 +160,8 @@ cdef inline int64_t read_integers(Slice items, int64_t* values, int64_t room) no
     cdef bint packed = items.at < items.end and items.at[0] == DELIMITED_1
     if packed and not take_field(&items, DELIMITED_1, &run):
         return MALFORMED
+    if packed and run.end - run.at >= LONG_RUN:
+        return read_long_run(run, values, room)
     while run.at < run.end:
         if not packed:
             if run.at[0] != VARINT_1:

@@ -2,11 +2,28 @@
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 
 from executor.native.fingerprint cimport fingerprint, fold, load64, rotate_right
 from executor.native.span_bounds cimport address_of, check_spans
-from ops_defs.machine cimport Released, regain_gil, release_gil_for
+from ops_defs.machine cimport Released, prefetch, regain_gil, release_gil_for
+
+cdef extern from *:
+    """
+    /* `inverse` is the largest word over `count`. A product is several times quicker than `%`. */
+    static inline uint64_t bucket_of(uint64_t hashed, uint64_t count, uint64_t inverse) {
+    #ifdef __SIZEOF_INT128__
+        uint64_t rest = hashed - (uint64_t)((unsigned __int128)hashed * inverse >> 64) * count;
+        return rest >= count ? rest - count : rest;
+    #else
+        return hashed % count;
+    #endif
+    }
+    """
+    uint64_t bucket_of(uint64_t hashed, uint64_t count, uint64_t inverse) nogil
+
+cdef enum:
+    LOOKAHEAD = 16  # a column's strings lie far apart
 
 cdef enum Function:
     FARM
@@ -86,17 +103,18 @@ cdef hash_spans(
     result = np.empty(starts.shape[0], np.int64)
     cdef int64_t[::1] chosen = result
     cdef const uint8_t* text = address_of(data)
-    cdef uint64_t hashed
+    cdef uint64_t hashed, inverse = UINT64_MAX // <uint64_t>buckets
     cdef Py_ssize_t i
-    cdef Released thread = release_gil_for(starts.shape[0] + total // 8)
+    cdef Released thread = release_gil_for(8 * starts.shape[0] + total // 8)
     for i in range(starts.shape[0]):
+        prefetch(text + starts[min(i + LOOKAHEAD, starts.shape[0] - 1)])
         if function == FARM:
             hashed = fingerprint(text + starts[i], ends[i] - starts[i])
         elif function == MURMUR:
             hashed = murmur(text + starts[i], ends[i] - starts[i])
         else:
             hashed = sip(text + starts[i], ends[i] - starts[i], key0, key1)
-        chosen[i] = hashed % <uint64_t>buckets
+        chosen[i] = bucket_of(hashed, buckets, inverse)
     regain_gil(thread)
     return result
 

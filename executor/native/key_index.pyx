@@ -19,6 +19,7 @@ from ops_defs.machine cimport Released, prefetch, regain_gil, release_gil_for
 cdef enum:
     CHUNK = 128
     SMALL = 1 << 18  # up to this many keys an index grows fourfold, which halves the moves
+    ROOMY_BITS = 14  # while they fit the cache, more cells spare the probes that are hard to predict
     INLINE = 16  # a string of up to this many bytes lies in its key
 
 cdef struct IntKey:
@@ -249,8 +250,9 @@ cdef class KeyIndex:
         cdef int bits = 4
         while 1LL << (bits - 1) < count:
             bits += 1
-        cells = np.zeros(1LL << bits, np.uint64)
         rows = np.empty((1LL << (bits - 1), self.rows.shape[1]), np.int64)
+        bits = max(bits, min(bits + 3, ROOMY_BITS))
+        cells = np.zeros(1LL << bits, np.uint64)
         rows[: self.table.count] = self.rows[: self.table.count]
         cdef Table grown = self.table
         grown.cells, grown.keys = <uint64_t*>memory_of(cells), memory_of(rows)

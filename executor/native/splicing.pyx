@@ -3,12 +3,14 @@
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t
-from libc.stdlib cimport free
+from libc.string cimport memcpy
 
-from executor.native.growing cimport Growing, append, append_bytes, as_array, count_of, empty
 from executor.native.row_bounds cimport check_rows
 from executor.native.span_bounds cimport address_of, check_spans
 from ops_defs.machine cimport Released, copy_bytes, regain_gil, release_gil_for
+
+cdef enum:
+    WORD = 16  # most are no longer, and are copied without a branch on their length
 
 
 cdef int64_t check_cuts(
@@ -120,49 +122,61 @@ def ngrams(
     check_rows(splits, starts.shape[0])
     if widths.shape[0] != pads.shape[0] or any([not 0 <= p < w for w, p in zip(widths, pads)]):
         raise ValueError("each width needs a smaller number of pads")
-    row_splits = np.zeros(splits.shape[0], np.int64)
+    cdef int64_t rows = splits.shape[0] - 1, gap = len(separator)
+    cdef int64_t pad = max(list(pads) + [short_pad, 0])
+    cdef int64_t row, which, length, first, place, count = 0, longest = 0, size = 0
+    row_splits = np.zeros(rows + 1, np.int64)
     cdef int64_t[::1] gram_splits = row_splits
+    for row in range(rows):
+        length = splits[row + 1] - splits[row]
+        for which in range(widths.shape[0]):
+            count += max(0, length + 2 * pads[which] - widths[which] + 1)
+        count += short_pad >= 0 and length and count == gram_splits[row]
+        gram_splits[row + 1], longest = count, max(longest, length)
+    # Each padded row is joined once. Each n-gram is then a span of that.
+    pads_size = <object>rows * pad * (len(left) + len(right) + 2 * gap)
+    buffer = np.empty(total + <object>starts.shape[0] * gap + pads_size + 1, np.uint8)
+    spans = np.empty((2, count + 1), np.int64)
+    cdef int64_t[:, ::1] grams = spans
+    cdef int64_t[::1] offsets = np.empty(longest + 2 * pad + 1, np.int64)
+    cdef int64_t* at = &offsets[pad]
+    cdef uint8_t* out = <uint8_t*>address_of(buffer)
     cdef const uint8_t* text = address_of(data)
     cdef const uint8_t* between = separator
     cdef const uint8_t* before = left
     cdef const uint8_t* after = right
-    cdef int64_t gap = len(separator), before_size = len(left), after_size = len(right)
-    cdef int64_t row, which, width, pad, length, first, place, word
-    cdef Growing out = empty(), spans = empty()
-    cdef Growing firsts = empty(), lasts = empty()
-    cdef const int64_t* at
-    cdef Released thread = release_gil_for(splits.shape[0] + 4 * starts.shape[0] + total // 16)
-    for row in range(splits.shape[0] - 1):
-        # The padded row is joined once. Each n-gram is then a span of that.
+    cdef const uint8_t* word
+    cdef int64_t before_size = len(left), after_size = len(right), word_size
+    cdef int64_t text_room = data.shape[0] - WORD, out_room = len(buffer) - WORD
+    cdef Released thread = release_gil_for(rows + 4 * starts.shape[0] + total // 16)
+    count = 0
+    for row in range(rows):
         length = splits[row + 1] - splits[row]
-        pad = max(short_pad, 0)
-        for which in range(widths.shape[0]):
-            pad = max(pad, pads[which])
-        spans.size = 0
         for place in range(-pad, length + pad):
-            append(&spans, out.size)
-            if place < 0:
-                append_bytes(&out, before, before_size)
-            elif place >= length:
-                append_bytes(&out, after, after_size)
+            at[place] = size
+            if 0 <= place < length:
+                first = starts[splits[row] + place]
+                word, word_size = text + first, ends[splits[row] + place] - first
             else:
-                word = splits[row] + place
-                append_bytes(&out, text + starts[word], ends[word] - starts[word])
-            append_bytes(&out, between, gap)
-        append(&spans, out.size)
-        if spans.failed:
-            out.failed = True
-            break
-        at = <const int64_t*>spans.data + pad
+                word, first = before if place < 0 else after, text_room + 1
+                word_size = before_size if place < 0 else after_size
+            if word_size <= WORD and first <= text_room and size <= out_room:
+                memcpy(out + size, word, WORD)  # what is too much is written over
+            else:
+                memcpy(out + size, word, word_size)
+            size += word_size
+            if gap == 1:
+                out[size] = between[0]
+            else:
+                copy_bytes(out + size, between, gap)
+            size += gap
+        at[length + pad] = size
         for which in range(widths.shape[0]):
-            width = widths[which]
-            for first in range(-pads[which], length + pads[which] - width + 1):
-                append(&firsts, at[first])
-                append(&lasts, at[first + width] - gap)
-        if short_pad >= 0 and length and count_of(&firsts) == gram_splits[row]:
-            append(&firsts, at[-short_pad])
-            append(&lasts, at[length + short_pad] - gap)
-        gram_splits[row + 1] = count_of(&firsts)
+            for first in range(-pads[which], length + pads[which] - widths[which] + 1):
+                grams[0, count], grams[1, count] = at[first], at[first + widths[which]] - gap
+                count += 1
+        if count < gram_splits[row + 1]:
+            grams[0, count], grams[1, count] = at[-short_pad], at[length + short_pad] - gap
+            count += 1
     regain_gil(thread)
-    free(spans.data)
-    return as_array(&out, "u1"), as_array(&firsts, "i8"), as_array(&lasts, "i8"), row_splits
+    return buffer[:size], spans[0, :count], spans[1, :count], row_splits

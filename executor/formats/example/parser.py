@@ -25,6 +25,7 @@ from graphdsl.executor.native import example_lists
 from graphdsl.executor.native.example_scan import Fault, Scanner
 from graphdsl.ops_defs import errors, tensors
 from graphdsl.ops_defs.dtypes import as_dtype
+from graphdsl.ops_defs.rows import lengths_of
 from graphdsl.ops_defs.strings import Buffer, Offsets, Strings
 
 FeatureSpec = Fixed | Padded | Listed
@@ -140,7 +141,9 @@ class _Feature:
         rows = self.read_rows(data, starts, ends)
         if isinstance(self.spec, Listed):
             return rows
-        counts = np.diff(rows.row_splits)
+        if self.size == 1:
+            return self.steps(*rows)
+        counts = lengths_of(rows.row_splits)
         if (uneven := np.flatnonzero(counts % self.size)).size:
             raise self.fail(int(uneven[0]), Fault.WRONG_COUNT, int(counts[uneven[0]]))
         return self.steps(rows.values, rows.row_splits // self.size)
@@ -152,7 +155,7 @@ class _Feature:
         values, splits = self.read_rows(data, steps[0], steps[1], step_splits)
         if isinstance(self.spec, Listed):
             return NestedRows(values, splits, step_splits)
-        counts = np.diff(splits)
+        counts = lengths_of(splits)
         if (uneven := np.flatnonzero(counts != self.size)).size:
             step = int(uneven[0])
             raise self.fail_in_step(step_splits, step, Fault.WRONG_COUNT, int(counts[step]))

@@ -17,13 +17,41 @@ from graphdsl.executor.kernels.arrays.views import (
     tidied,
 )
 from graphdsl.executor.kernels.math.axes import element_shape
+from graphdsl.executor.native import tallies
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.math.counts import bins_shape, histogram_shape
-from graphdsl.ops_defs.rows import row_ids, splits_of
+from graphdsl.ops_defs.rows import lengths_of, row_ids, splits_of
 from graphdsl.ops_defs.shapes import Shape
+from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, numpy_dtype, scalar
+
+
+def add_into(bins: Array, rows: Offsets, values: Array, weights: Array, is_binary: bool) -> None:
+    """Counts each value, or adds its weight, in its row of empty bins, if it has one there."""
+    width, flat = bins.shape[1], bins.reshape(-1)
+    unsigned = values.view(f"u{values.itemsize}")  # in which a negative number is too large
+    kept = slice(None) if unsigned.max(initial=0) < width else (values >= 0) & (values < width)
+    places = rows[kept] * width
+    places += values[kept]
+    if is_binary:
+        flat[places] = 1
+    else:
+        np.add.at(flat, places, weights[kept] if weights.size else bins.dtype.type(1))
+
+
+def count_rows(
+    bins: Array, values: Array, splits: Offsets, weights: Array, what: str, is_binary: bool
+) -> None:
+    """The same for values that come row by row, and must not be negative."""
+    if is_binary or not weights.size:
+        least = tallies.count_into(bins, values, splits, is_binary)
+    else:
+        add_into(bins, row_ids(lengths_of(splits)), values, weights, is_binary)
+        least = values.min(initial=0)
+    if least < 0:
+        raise InvalidArgumentError(f"{what} cannot hold a negative number, but holds {least}")
 
 
 @kernel("DenseBincount")
@@ -32,17 +60,11 @@ def _dense_bincount(
 ) -> Array:
     count = scalar(size, "size")
     bins_shape(Shape(input.shape), count, Shape(weights.shape))
-    if input.size and input.min() < 0:
-        raise InvalidArgumentError(f"input cannot hold a negative number, but holds {input.min()}")
-    bins = np.zeros((*input.shape[:-1], count), numpy_dtype(T))
-    kept = ... if input.max(initial=-1) < count else input < count
-    starts = np.arange(len(input))[:, np.newaxis] * count if input.ndim == 2 else 0
-    flat, places = bins.reshape(-1), np.ravel((input + starts)[kept])
-    if binary_output:
-        flat[places] = 1
-    else:
-        np.add.at(flat, places, weights[kept].ravel() if weights.size else bins.dtype.type(1))
-    return bins
+    rows = len(input) if input.ndim == 2 else 1
+    splits = np.arange(rows + 1) * (input.size // max(1, rows))
+    bins = np.zeros((rows, count), numpy_dtype(T))
+    count_rows(bins, input.ravel(), splits, weights.ravel(), "input", binary_output)
+    return bins.reshape(*input.shape[:-1], count)
 
 
 @kernel("Bincount")

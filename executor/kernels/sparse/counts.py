@@ -8,6 +8,7 @@ from graphdsl.executor.blocks.block_sizing import expect_room
 from graphdsl.executor.blocks.columns import Column, Dense, Jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of
 from graphdsl.executor.kernels.arrays.views import is_unvaried, numbers_of, rows_in, tidied
+from graphdsl.executor.kernels.math.counts import add_into, count_rows
 from graphdsl.executor.kernels.ragged.splits import lengths_and_values
 from graphdsl.executor.kernels.sparse.parts import (
     as_one,
@@ -18,31 +19,29 @@ from graphdsl.executor.kernels.sparse.parts import (
 from graphdsl.executor.registry import Kernel, block_rule, kernel
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.sparse.parts import dense_dims
-from graphdsl.ops_defs.rows import check_splits, lengths_of, row_ids
+from graphdsl.ops_defs.rows import check_splits, row_ids
 from graphdsl.ops_defs.shapes import Shape, expect_count, merge_dims
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor, scalar
 
 
+def _empty_bins(height: int, count: int, size: Array, weights: Array, is_binary: bool) -> Array:
+    """`size` bins for each of `height` rows, which have `count` values between them."""
+    expect_count(width := scalar(size, "size"), "size")
+    if weights.size and not is_binary:
+        merge_dims(weights.size, count, "the numbers of weights and of values")
+    dense_dims([height, width], "the result's shape")
+    expect_room(height * width * weights.itemsize)
+    return np.zeros((height, width), weights.dtype)
+
+
 def _counted(
     rows: Offsets, height: int, values: Array, size: Array, weights: Array, is_binary: bool
 ) -> Array:
-    """`size` bins for each of `height` rows. Values that have no bin are left out."""
-    expect_count(width := scalar(size, "size"), "size")
-    if weights.size and not is_binary:
-        merge_dims(weights.size, len(values), "the numbers of weights and of values")
-    dense_dims([height, width], "the result's shape")
-    expect_room(height * width * weights.itemsize)
-    bins = np.zeros(height * width, weights.dtype)
-    unsigned = values.view(f"u{values.itemsize}")  # in which a negative number is too large
-    kept = slice(None) if unsigned.max(initial=0) < width else (values >= 0) & (values < width)
-    places = rows[kept] * width
-    places += values[kept]
-    if is_binary:
-        bins[places] = 1
-    else:
-        np.add.at(bins, places, weights.ravel()[kept] if weights.size else bins.dtype.type(1))
-    return bins.reshape(height, width)
+    """The rows may come in any order. Values that have no bin are left out."""
+    bins = _empty_bins(height, len(values), size, weights, is_binary)
+    add_into(bins, rows, values, weights.ravel(), is_binary)
+    return bins
 
 
 def _expect_countable(values: Array) -> None:
@@ -55,9 +54,9 @@ def _ragged_bincount(
     splits: Array, values: Array, size: Array, weights: Array, *, binary_output: bool
 ) -> Array:
     check_splits(splits, values.size, "splits")
-    _expect_countable(values)
-    rows, height = row_ids(lengths_of(splits)), len(splits) - 1
-    return _counted(rows, height, values.ravel(), size, weights, binary_output)
+    bins = _empty_bins(len(splits) - 1, values.size, size, weights, binary_output)
+    count_rows(bins, values.ravel(), splits.ravel(), weights.ravel(), "values", binary_output)
+    return bins
 
 
 @kernel("SparseBincount")

@@ -22,7 +22,7 @@ from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.errors import InvalidArgumentError
 from graphdsl.ops_defs.families.sparse.layouts import entries_and_rank, fillable, reshaped_dims
 from graphdsl.ops_defs.families.sparse.parts import dense_dims, scattered
-from graphdsl.ops_defs.rows import row_ids
+from graphdsl.ops_defs.rows import counted_from, row_ids
 from graphdsl.ops_defs.shapes import Shape, merge_dims
 from graphdsl.ops_defs.tensors import Array, Tensor
 
@@ -125,6 +125,9 @@ def _to_dense_on_block(
     sizes = shapes.tensor.astype(np.int64, copy=False)
     if not sizes.shape[1] or not is_unvaried(sizes[:, 1:]):
         return None
+    is_full = sizes.shape[1] == 1 and np.array_equal(sizes[:, 0], indices.lengths)
+    if is_full and np.array_equal(indices.values[:, 0], counted_from(0, indices.splits)):
+        return tidied(values)  # as a parser gives a list of any length
     element = row_ids(indices.lengths)
     places = joint_places(indices, sizes, element, must_be_sorted=validate_indices)
     dims = (int(sizes[:, 0].sum()), *sizes[0, 1:].tolist())

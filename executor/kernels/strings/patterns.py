@@ -94,7 +94,7 @@ class _Replacer:
     def _in_place_of(self, matches: Strings) -> Strings:
         """A simple pattern's only group is its whole match."""
         parts = [matches if isinstance(p, int) else Strings.scalar(p) for p in self._parts]
-        return broadcast_to(join_entries(*parts), matches.shape)
+        return broadcast_to(parts[0] if len(parts) == 1 else join_entries(*parts), matches.shape)
 
     def _rewritten(self, match: Any) -> bytes:
         return b"".join([(match[p] or b"") if isinstance(p, int) else p for p in self._parts])

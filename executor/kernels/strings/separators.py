@@ -12,6 +12,7 @@ from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.native import text
 from graphdsl.executor.registry import Kernel, block_rule, kernel_factory
+from graphdsl.ops_defs.row_numbers import counted
 from graphdsl.ops_defs.rows import counted_from, row_ids
 from graphdsl.ops_defs.shapes import Shape
 from graphdsl.ops_defs.strings import Offsets, Strings
@@ -40,12 +41,9 @@ class _Splitter:
 
 def _sparse_indices(pieces: Jagged, rows: Offsets | None) -> Array:
     """Each piece's row and column. `rows` numbers the strings; without it, all are row 0."""
-    lengths, count = pieces.lengths, len(pieces.values)
-    indices = np.zeros((2, count), np.int64)
-    if rows is not None:
-        indices[0] = rows.repeat(lengths)
-    np.subtract(np.arange(count), pieces.splits[:-1].repeat(lengths), out=indices[1])
-    return indices.T
+    lengths, zeros = pieces.lengths, np.zeros(len(pieces), np.int64)
+    numbers = counted(zeros if rows is None else rows, lengths, 0), counted(zeros, lengths, 1)
+    return np.array(numbers).T
 
 
 @kernel_factory("StringSplit")
