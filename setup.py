@@ -8,7 +8,7 @@ from setuptools import Extension, find_packages, setup
 
 # These folders install inside `graphdsl`. Their links in graphdsl/ are only for mypy and editors.
 LAYERS = ("ops_defs", "checker", "executor")
-OPTIMISE = [] if os.name == "nt" else ["-O2", "-g0"]
+OPTIMISE = [] if os.name == "nt" else ["-O2", "-g0", "-fno-math-errno"]
 
 extensions = [
     Extension(

@@ -177,7 +177,7 @@ class Turn:
                     with POOL.waiting():
                         self._changed.wait(seconds_to_wait())
                     check_deadline()
-                self._drawn[source] = start.split_off(0)
+                self._drawn[source] = RandomStream(start.seed, start.seed2, start.drawn)
         return self._drawn[source]
 
     def _start_of(self, source: DrawSource) -> RandomStream | None:

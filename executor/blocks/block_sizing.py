@@ -14,6 +14,7 @@ from graphdsl.executor.tuning import Tuning
 _GROWTH = 32
 _FIRST_JOB = 4  # until the size of what a function makes is known
 _MOST_VOTES = 3
+_FEWEST_FOR_SCRATCH = 16  # values that would allow fewer are made for one element at a time
 _LARGE_VALUE = 1 << 11  # bytes of one element, from which a block of them outgrows the cache
 SLACK = 8  # how many times too large or too small a job may be before jobs are cut anew
 
@@ -60,7 +61,8 @@ class JobSize:
         """Takes a job's length, its results' bytes and, if known, those of its largest value."""
         self._scratch_bytes = self._scratch_bytes if scratch is None else scratch / count
         self.is_measured = True
-        latest = max(1 / count, nbytes / count, self._scratch_bytes)
+        scratch_bytes = min(self._scratch_bytes, self._block_bytes / _FEWEST_FOR_SCRATCH)
+        latest = max(1 / count, nbytes / count, scratch_bytes)
         weight = 0.25 if self.is_settled and self._element_bytes else 1.0
         self._element_bytes += weight * (latest - self._element_bytes)
         fitting = max(1, int(self._block_bytes / self._element_bytes))

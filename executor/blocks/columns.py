@@ -11,20 +11,22 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from graphdsl.executor.blocks.recycling import copy_for_user
 from graphdsl.ops_defs import tensors
 from graphdsl.ops_defs.dtypes import STRING, VARIANT, DType
 from graphdsl.ops_defs.errors import OpError
 from graphdsl.ops_defs.rows import counted_from, lengths_of, splits_of
 from graphdsl.ops_defs.shapes import Shape, ShapeError
-from graphdsl.ops_defs.string_buffers import Unpacker
+from graphdsl.ops_defs.string_buffers import Unpacker, bytes_held, copy_spans, unpack_distinct
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
 
 Element: TypeAlias = tuple[Tensor, ...]
 Selection: TypeAlias = slice | Offsets  # a slice has no step
 
-_LARGE_ARRAY_BYTES = 1 << 15
+LARGE_ARRAY_BYTES = 1 << 15
 _LONG_STRING_BYTES = 1 << 11
+_FEW = 4  # elements of a block, which may then be very large
 
 
 class Column:
@@ -154,7 +156,8 @@ class Dense(Column):
             splits = [index * rows for index in range(count + 1)]
             return _string_rows(tensor.reshape((count * rows, *rest)), splits)
         # Copying each row keeps a user who holds on to one from holding the whole block.
-        return iter(tensor) if tensor.ndim == 1 else map(np.ndarray.copy, tensor)
+        copy = copy_for_user if len(tensor) < _FEW else np.ndarray.copy
+        return iter(tensor) if tensor.ndim == 1 else map(copy, tensor)
 
 
 class Repeated(Dense):
@@ -222,7 +225,14 @@ class Jagged(Column):
 
     def spans(self, starts: Offsets, lengths: Offsets) -> Jagged:
         """A column whose element `i` is `values[starts[i]:starts[i] + lengths[i]]`."""
-        splits = splits_of(lengths)
+        splits, values = splits_of(lengths), self.values
+        if (
+            type(values) is np.ndarray
+            and values.size
+            and values.flags.c_contiguous
+            and not values.dtype.hasobject
+        ):
+            return Jagged(_copied_spans(values, starts, lengths, int(splits[-1])), splits)
         return Jagged(Dense(self.values).select(counted_from(starts, splits)).tensor, splits)
 
     @property
@@ -312,6 +322,14 @@ class LongStrings(Column):
         return iter(self.objects) if self.objects.ndim == 1 else map(np.ndarray.copy, self.objects)
 
 
+def _copied_spans(values: Array, starts: Offsets, lengths: Offsets, total: int) -> Array:
+    result, width = np.empty((total, *values.shape[1:]), values.dtype), np.int64(values[:1].nbytes)
+    source, target = (each.reshape(-1).view(np.uint8) for each in (values, result))
+    starts = np.where(lengths, starts, 0)  # an empty span may lie anywhere
+    copy_spans(source, starts * width, (starts + lengths) * width, target)
+    return result
+
+
 def _objects_in(column: Column) -> Any:
     dense = as_dense(Column.of(column))
     return None if dense is None else _distinct_objects(dense.tensor)
@@ -319,24 +337,17 @@ def _objects_in(column: Column) -> Any:
 
 def _distinct_objects(strings: Strings) -> Array:
     """A string that stands several times, as a frame does in overlapping windows, is made once."""
-    data, starts, ends = strings.spans
-    if (starts[1:] > starts[:-1]).all():
-        return strings.to_objects()
-    order = np.lexsort((ends, starts))
-    starts, ends, is_new = starts[order], ends[order], np.ones(len(order), bool)
-    is_new[1:] = (starts[1:] != starts[:-1]) | (ends[1:] != ends[:-1])
-    objects = np.empty(len(order), object)
-    objects[order] = Strings(data, starts[is_new], ends[is_new]).to_objects()[is_new.cumsum() - 1]
-    return objects.reshape(strings.shape)
+    return unpack_distinct(*strings.spans).reshape(strings.shape)
 
 
 class Loose(Column):
     """Any tensors, such as handles or ones of different ranks."""
 
-    __slots__ = ("items",)
+    __slots__ = ("_nbytes", "items")
 
     def __init__(self, items: Sequence[Tensor]) -> None:
         self.items = items
+        self._nbytes: int | None = None
 
     def __len__(self) -> int:
         return len(self.items)
@@ -354,7 +365,9 @@ class Loose(Column):
 
     @property
     def nbytes(self) -> int:
-        return sum(map(_bytes_in, self.items))
+        if self._nbytes is None:
+            self._nbytes = sum(map(_bytes_in, self.items))
+        return self._nbytes
 
 
 def _string_rows(values: Strings, splits: list[int]) -> Iterator[object]:
@@ -367,8 +380,9 @@ def _string_rows(values: Strings, splits: list[int]) -> Iterator[object]:
 
 
 def _bytes_in(tensor: Tensor) -> int:
-    spans = 2 * tensor.starts.nbytes if isinstance(tensor, Strings) else 0
-    return int(tensor.nbytes + spans)
+    if isinstance(tensor, Strings):
+        return bytes_held(tensor.starts.ravel(), tensor.ends.ravel())
+    return int(tensor.nbytes)
 
 
 def _are_large(items: Sequence[Tensor]) -> bool:
@@ -378,7 +392,7 @@ def _are_large(items: Sequence[Tensor]) -> bool:
             return False
     elif type(first) is not np.ndarray:
         return False
-    return sum([each.nbytes for each in items]) >= _LARGE_ARRAY_BYTES * len(items)
+    return sum([each.nbytes for each in items]) >= LARGE_ARRAY_BYTES * len(items)
 
 
 def column_of(items: Sequence[Tensor]) -> Column:
@@ -441,7 +455,7 @@ def join_columns(columns: Sequence[Column], *, keeps_form: bool = False) -> Colu
         wanted = next((type(each) for each in columns if each.is_packed), Column)
         with suppress(OpError):
             columns = [wanted.of(each) for each in columns]
-        columns = [Dense(x.tensor) if isinstance(x, Repeated) else x for x in columns]
+        columns = [Dense(x.tensor) if isinstance(x, Dense) else x for x in columns]
     kind = type(columns[0])
     is_one_kind = all(type(each) is kind for each in columns)
     return kind.join(columns) if is_one_kind else _join_rows(columns)

@@ -37,8 +37,11 @@ class Picks(Block):
         is_used[self._rows] = True
         parts = []
         for source, start in zip(self._sources, splits.tolist(), strict=False):
-            used = np.flatnonzero(is_used[start : start + source.count])
-            if len(used) and used[-1] - used[0] == len(used) - 1:
+            used = (own := is_used[start : start + source.count]).nonzero()[0]
+            if 2 * len(used) >= source.count:  # cutting every column would cost more
+                own[:] = True
+                parts.append(source)
+            elif len(used) and used[-1] - used[0] == len(used) - 1:
                 parts.append(source.between(int(used[0]), int(used[-1]) + 1))
             elif len(used):
                 parts.append(source.select(used))

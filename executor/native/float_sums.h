@@ -6,13 +6,13 @@
 /* Sums the middle axis of `[outer, length, inner]`, and divides each sum. */
 LOOP void sum_floats(float *__restrict out, const float *in, int64_t outer, int64_t length,
                      int64_t inner, double divisor) {
-    enum { LANES = 16, COLUMNS = 256 };
+    enum { TOTALS = 16, COLUMNS = 256 };
     for (; outer && inner == 1; outer--, in += length) {
-        double lanes[LANES] = {0}, total = 0;
+        double totals[TOTALS] = {0}, total = 0;
         int64_t at = 0;
-        for (; at + LANES <= length; at += LANES)
-            for (int i = 0; i < LANES; i++) lanes[i] += in[at + i];
-        for (int i = 0; at && i < LANES; i++) total += lanes[i];
+        for (; at + TOTALS <= length; at += TOTALS)
+            for (int i = 0; i < TOTALS; i++) totals[i] += in[at + i];
+        for (int i = 0; at && i < TOTALS; i++) total += totals[i];
         for (; at < length; at++) total += in[at];
         *out++ = (float)(total / divisor);
     }

@@ -2,11 +2,9 @@
    so a row's result does not depend on the rows beside it. */
 #pragma once
 
-#include "image_loops.h"
+#include "float_lanes.h"
 
 #if defined(__GNUC__)
-#define LANES 8
-typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
 #if defined(__clang__)
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
@@ -32,9 +30,6 @@ PART void transpose(float *const *out, ptrdiff_t out_at, float *const *in, ptrdi
     }
 }
 #else
-#define LANES 1
-typedef float Lanes;
-
 PART void transpose(float *const *out, ptrdiff_t out_at, float *const *in, ptrdiff_t in_at) {
     out[0][out_at] = in[0][in_at];
 }
@@ -146,4 +141,15 @@ LOOP void transform_rows(float *out, const float *in, ptrdiff_t count, ptrdiff_t
         untangle(next, now, half, roots);
         exchange(out + first * (length + 2), count - first, length + 2, length + 2, next, 0);
     }
+}
+
+/* The magnitudes of complex numbers. One whose square float32 cannot hold well is NaN, and gives 0. */
+LOOP int take_magnitudes(float *__restrict out, const float *pairs, ptrdiff_t count) {
+    int is_sound = 1;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        float real = pairs[2 * i], imaginary = pairs[2 * i + 1], sum = real * real + imaginary * imaginary;
+        int fits = ((sum > 1e-30f) & (sum < 1e30f)) | ((real == 0) & (imaginary == 0));
+        out[i] = sqrtf(fits ? sum : NAN), is_sound &= fits;
+    }
+    return is_sound;
 }

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import attrs
 
 from graphdsl.executor.blocks.rules import Batched, broadcasting, count_of
 from graphdsl.executor.native.interpreter.programs import MOST_CHAIN_INPUTS, NATIVE
+from graphdsl.executor.passes.joined_steps import joined_step, uses_in
 from graphdsl.executor.plan.block_runs import run_program
 from graphdsl.executor.plan.compiling import Compiled, compile_program, is_native
 from graphdsl.executor.plan.programs import BoundOp, Program, Step, cut_out
 from graphdsl.executor.registry import Waits
-from graphdsl.ops_defs.attributes import TypeList
-from graphdsl.ops_defs.declaration import OpDef
-from graphdsl.ops_defs.ir import Node, Site
-from graphdsl.ops_defs.signature import Signature
 from graphdsl.ops_defs.tensors import Tensor
 
 
 def fused(program: Program) -> Program:
-    uses = Counter([*program.results, *(n for step in program.steps for n in step.inputs)])
-    waiting, steps = list(program.steps), list[Step]()
+    uses, waiting, steps = uses_in(program), list(program.steps), list[Step]()
     while waiting:
         links = [waiting.pop()]
         read = Counter(links[0].inputs)
@@ -52,22 +48,9 @@ def _is_fusable(step: Step) -> bool:
 
 
 def _as_step(links: Sequence[Step]) -> Step:
-    last = links[-1]
-    parts, inputs, outputs = cut_out(links, {}, last.outputs)
-    dtypes = {n: d for x in links for n, d in zip(x.inputs, x.signature.inputs.dtypes, strict=True)}
-    types = {"T": tuple(map(dtypes.get, inputs)), "Tout": tuple(last.signature.outputs.dtypes)}
-    ops = "+".join(each.site.node.op for each in links)
-    site = Site(Node(last.site.node.name, ops, source=last.site.node.source), last.site.function)
-    chain = _Chain()
-    bound = BoundOp(chain, _Chain.on_block, Waits.NEVER, may_be_native=True, parts=parts)
-    chain.step = Step(site, Signature(_fused_op(), types), bound, inputs, outputs)
+    bound = BoundOp(chain := _Chain(), _Chain.on_block, Waits.NEVER, may_be_native=True)
+    chain.step = joined_step(links, lambda _: bound)
     return chain.step
-
-
-@cache
-def _fused_op() -> OpDef:
-    lists = {"T": TypeList(), "Tout": TypeList()}
-    return OpDef("Fused", {"inputs": "T"}, {"outputs": "Tout"}, lists, lambda c: None)
 
 
 class _Chain:

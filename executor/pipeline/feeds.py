@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from graphdsl.executor.blocks.assembly import Assembly
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.picks import joined_later, picked_later
 from graphdsl.executor.draws import drawing_from
@@ -149,14 +150,16 @@ class Feed:
         while self._pieces and self._used >= self._pieces[0].block.count:
             self._used -= self._pieces.popleft().block.count
 
-    def peek_groups(self, size: int, limit: int) -> Block:
+    def peek_groups(self, size: int, limit: int, *, are_stacked: bool = False) -> Block:
         """From 1 to `limit` whole groups of `size` elements, or what is left at the end.
 
         They stay until `advance` takes them. An error drops the unfinished group, as it does in
-        TensorFlow.
+        TensorFlow. If they `are_stacked` next, large elements are put side by side as they come.
         """
         wanted = size * max(1, min(limit, self.block_size // size))
         try:
+            if are_stacked and (self.held or self._fetch(wanted)) and self.held < size:
+                self._assemble(size)
             while self.held < size and self._fetch(wanted - self.held):
                 pass
         except INTERRUPTIONS:
@@ -167,6 +170,16 @@ class Feed:
         # A group that spans pieces goes alone, so that the rest of a piece need not be copied.
         in_first = self.held_in_one_piece
         return self._joined(min(wanted, in_first - in_first % size) or min(size, self.held))
+
+    def _assemble(self, size: int) -> None:
+        first, mark = self._pieces[0]
+        if len(self._pieces) > 1 or not (assembly := Assembly(first, size)):
+            return
+        rest = assembly.placed(first.between(self._used, first.count))
+        self._pieces[0], self._used = _Piece(rest, mark and mark.after(self._used)), 0
+        while self.held < size and self._fetch(size - self.held):
+            block, mark = self._pieces[-1]
+            self._pieces[-1] = _Piece(assembly.placed(block), mark)
 
     @property
     def held_in_one_piece(self) -> int:

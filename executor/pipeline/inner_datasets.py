@@ -7,20 +7,25 @@ which is made only then. So what is saved in a state is the same either way.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from graphdsl.executor.blocks.block_sizing import expect_room
+from graphdsl.executor.blocks.block_sizing import ROOM, TooLargeError, expect_room
 from graphdsl.executor.blocks.columns import Block, Column, Repeated, Selection
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.pipeline.stages import Stage
-from graphdsl.executor.plan.functions import Closure, Routine, is_repeatable
+from graphdsl.executor.plan.block_runs import Meter, current_meter, metered
+from graphdsl.executor.plan.functions import Closure, Outcome, Routine, Way, is_repeatable
 from graphdsl.executor.registry import Kernel
+from graphdsl.executor.scheduling.sharing import results_of_all
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.rows import counted_from, lengths_of, row_ids, splits_of
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Tensor
 from graphdsl.ops_defs.traits import ReadsToEnd
+
+_LARGE_AT_ONCE = 3
 
 Input = Batched | Sequence[Batched]
 
@@ -53,8 +58,34 @@ class Contents(NamedTuple):
             each.select(owners) if isinstance(each, Column) else Repeated(each, len(owners))
             for each in captured
         ]
-        results, failures = Closure(routine, ()).on_block(Block([*self.block.columns, *extra]))
+        return _results_for(Closure(routine, ()), Block([*self.block.columns, *extra]))
+
+
+def _results_for(function: Closure, block: Block) -> Block | None:
+    """A few elements at a time and on threads, if each makes large values. None if any fails."""
+    routine, meter = function.routine, current_meter()
+    if routine.large_steps is None:
+        trial = Meter(is_strict=meter.is_strict, finds_large_steps=True)
+        metered(trial, None, function.on_block, block.between(0, 1))
+        routine.large_steps = trial.large_steps
+    if not routine.large_steps or routine.returns_variants or meter.is_read:
+        results, failures = function.on_block(block)
         return None if failures else results
+    room, sizes = ROOM.nbytes, list[int]()
+
+    def run(start: int) -> Outcome:
+        part = block.between(start, start + _LARGE_AT_ONCE)
+        outcome: Outcome = metered(Meter(), room, function.on_block, part, Way.BY_ELEMENT)
+        sizes.append(outcome.results.nbytes)
+        if room is not None and sum(sizes) > room:
+            raise TooLargeError
+        return outcome
+
+    calls = [partial(run, start) for start in range(0, block.count, _LARGE_AT_ONCE)]
+    outcomes = results_of_all(calls, meter.cores)
+    if any(each.failures for each in outcomes):
+        return None
+    return Block(list(map(Column.of, Block.join([each.results for each in outcomes]).columns)))
 
 
 def runs_at_once(routine: Routine, captured: Sequence[Batched]) -> bool:

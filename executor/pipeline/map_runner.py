@@ -36,7 +36,7 @@ class Call(Work):
         self, function: Closure, tuning: Tuning, inputs: Block, turn: Turn | None, size: JobSize
     ) -> None:
         self.turn = turn
-        self.meter = Meter(is_strict=tuning.strict_rules)
+        self.meter = Meter(is_strict=tuning.strict_rules, finds_large_steps=not size.is_measured)
         self.is_long = False
         self.outcome: Outcome
         self._function = function
@@ -152,6 +152,8 @@ class MapRunner:
         self._failed = 0
         if call.turn is not None:
             call.turn.commit()
+        if not self._size.is_measured:
+            self._function.routine.large_steps = call.meter.large_steps
         scratch = call.meter.largest if call.way is Way.BY_RULES else None
         self._size.observe(count, call.nbytes, scratch)
         self._size.vote(is_long=call.is_long)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.recycling import Spares, held_spares
 from graphdsl.executor.native.handout import Handout
 from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import Stage
@@ -53,6 +54,7 @@ class Pass(Handout):
     def __init__(self, stage: Stage, convert: Callable[[Block], Iterator[Any]] = iter) -> None:
         self._stage = stage
         self._convert = convert
+        self._spares: Spares | None = held_spares()
         self._rows: Iterator[Any] = iter(())  # of the block at the front of the feed
         self._rows_taken = self._portion = 0
         self._mark_seconds = self._mark_due = 0.0
@@ -72,6 +74,7 @@ class Pass(Handout):
             except errors.OpError as error:
                 return _at(_mark_of(feed)), feed, error
             if not block.count:
+                self._spares = None
                 return _at(_mark_of(feed)), feed, StopIteration()
             progress = self._before_block(feed, progress)
             self._rows, self._portion = self._convert(block), _portion_of(block)
@@ -131,13 +134,13 @@ class Pass(Handout):
         with np.errstate(all="ignore"):
             feed = Feed(self._stage, is_empty=True)
             feed.set_state(position)
-        self._rows, self._rows_taken = iter(()), 0
+        self._rows, self._rows_taken, self._spares = iter(()), 0, held_spares()
         return feed
 
     def close(self) -> None:
         """Frees its files and threads now, rather than when it is dropped."""
         self._close()
-        self._rows = iter(())
+        self._rows, self._spares = iter(()), None
 
 
 def _at(mark: Mark | errors.OpError) -> Progress:

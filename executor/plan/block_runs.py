@@ -16,13 +16,20 @@ from graphdsl.executor.blocks.block_sizing import (
     TooLargeError,
     expect_room,
 )
-from graphdsl.executor.blocks.columns import Column, Dense, column_of, join_columns
+from graphdsl.executor.blocks.columns import (
+    LARGE_ARRAY_BYTES,
+    Column,
+    Dense,
+    column_of,
+    join_columns,
+)
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import current_turn
 from graphdsl.executor.plan.programs import Program, Step
 from graphdsl.executor.profiling import current_recorder
 from graphdsl.executor.scheduling.deadlines import deadline_checker
 from graphdsl.ops_defs import errors
+from graphdsl.ops_defs.ir import Site
 from graphdsl.ops_defs.strings import Offsets
 from graphdsl.ops_defs.tensors import Array, Tensor
 
@@ -50,14 +57,20 @@ class Meter:
     """What was seen while a function ran on one block.
 
     Attributes:
+        cores: how many threads the function's inner datasets may use.
         largest: the bytes of the largest value.
+        large_steps: those that took or made a large array for each element, if that is wanted.
         long_seconds: the time in calls that are long enough to gain from another thread.
     """
 
-    def __init__(self, *, is_strict: bool = False) -> None:
+    def __init__(
+        self, *, is_strict: bool = False, cores: int = 1, finds_large_steps: bool = False
+    ) -> None:
         self.is_strict = is_strict
+        self.cores = cores
         self._recorder = current_recorder()
         self.largest = 0
+        self.large_steps: set[Site] | None = set() if finds_large_steps else None
         self.long_seconds = 0.0
 
     @property
@@ -79,6 +92,10 @@ class _Current(threading.local):
 
 
 _current = _Current()
+
+
+def current_meter() -> Meter:
+    return _current.meter
 
 
 def metered(meter: Meter, room: int | None, run: Callable[..., Any], *arguments: Any) -> Any:
@@ -191,12 +208,20 @@ def run_program(
             if isinstance(value, Column) and (nbytes := value.nbytes) > meter.largest:
                 meter.largest = nbytes
                 expect_room(nbytes)
+        if meter.large_steps is not None:
+            used = [values[number] for number in (*step.inputs, *step.outputs)]
+            meter.large_steps.update([step.site] if any(map(_has_large_arrays, used)) else [])
         for number in dying:
             del values[number]
     results = [values[number] for number in program.results]
     if failures:
         raise SomeFailedError(results, failures)
     return results
+
+
+def _has_large_arrays(value: Batched) -> bool:
+    is_numeric = isinstance(value, Column) and not value.dtype.numpy.hasobject
+    return is_numeric and value.nbytes >= LARGE_ARRAY_BYTES * len(value)
 
 
 def run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ from graphdsl.executor.resources import Resource
 from graphdsl.ops_defs.declaration import Effect
 from graphdsl.ops_defs.dtypes import VARIANT, DType
 from graphdsl.ops_defs.errors import InvalidArgumentError
-from graphdsl.ops_defs.ir import Function
+from graphdsl.ops_defs.ir import Function, Site
 from graphdsl.ops_defs.tensors import Tensor, dtype_of
 from graphdsl.ops_defs.traits import RandomSource, Shuffles
 from graphdsl.ops_defs.types import show
@@ -40,7 +40,7 @@ class Way(Enum):
     """How a function runs on a block. It bears on nothing but the time."""
 
     BY_RULES = auto()
-    MIXED = auto()  # by element where the steps are native
+    MIXED = auto()  # by element where the steps are native, or the arrays large
     BY_ELEMENT = auto()
 
 
@@ -55,6 +55,7 @@ class Routine:
         may_vary: whether it calls Python or makes a random dataset, so may give something else.
         is_all_native: whether it calls no kernel, as long as its tensors have the usual forms.
         job_size: how many elements it takes at once, which later passes start from.
+        large_steps: those that worked on large arrays, when it was first measured.
     """
 
     def __init__(self, function: Function) -> None:
@@ -65,6 +66,7 @@ class Routine:
         self.draws_in_order = True
         self.lends_draws = self.may_vary = False
         self.job_size: JobSize | None = None
+        self.large_steps: Collection[Site] | None = None
         self.is_all_native = False
         self.program: Program
 
@@ -112,7 +114,7 @@ class Routine:
 
     @cached_property
     def _between_rules(self) -> BetweenRules:
-        return BetweenRules(self.program)
+        return BetweenRules(self.program, self.large_steps or ())
 
     @cached_property
     def returns_variants(self) -> bool:

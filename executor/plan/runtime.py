@@ -17,6 +17,7 @@ from graphdsl.checker.wiring import Edge, Wired, Wiring, is_replaced
 from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.passes.fusing import fused
 from graphdsl.executor.passes.simplifying import simplified
+from graphdsl.executor.passes.spectra import with_joined_spectra
 from graphdsl.executor.plan.compiling import Compiled, compile_program
 from graphdsl.executor.plan.functions import Routine
 from graphdsl.executor.plan.programs import BoundOp, Translation
@@ -113,7 +114,7 @@ class Runtime:
         self._call_counts[routine.name] = 1 + calls
         if self.tuning.simplify:
             program = simplified(program, self._fold)
-        routine.set_program(fused(program) if self.tuning.fuse else program)
+        routine.set_program(fused(with_joined_spectra(program)) if self.tuning.fuse else program)
 
     def _callees(self, node: Node) -> list[str]:
         return [name for name in (node.op, *node.function_names()) if name in self._routines]

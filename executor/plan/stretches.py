@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from typing import cast
 
@@ -14,6 +14,7 @@ from graphdsl.executor.plan.block_runs import FEWEST_FOR_RULES, run_on_each, run
 from graphdsl.executor.plan.compiling import compile_program, is_followed, is_native
 from graphdsl.executor.plan.programs import BoundOp, Program, Step, cut_out, leading_count
 from graphdsl.executor.registry import Waits
+from graphdsl.ops_defs.ir import Site
 
 _FEWEST_NATIVE_STEPS = 3  # fewer do not repay putting their results side by side again
 
@@ -27,7 +28,7 @@ class BetweenDraws:
     def __init__(self, program: Program) -> None:
         lead = leading_count(program.steps, program.constants)
         rest = _runs(program.steps[lead:], lambda step: not step.bound.draws)
-        self._program = _joined(program, [program.steps[:lead], *rest], fewest=1)
+        self._program = _joined(program, [program.steps[:lead], *rest], bool)
 
     def run(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
         return run_program(self._program, count, arguments, self._run_step)
@@ -39,19 +40,33 @@ class BetweenDraws:
 
 
 class BetweenRules:
-    """For many elements of some kilobytes. One stays in the cache for a stretch of native steps."""
+    """For many elements of some kilobytes or more, of which only one at a time fits the cache.
 
-    def __init__(self, program: Program) -> None:
-        self._program = _joined(program, _runs(program.steps, is_native), _FEWEST_NATIVE_STEPS)
+    A stretch is of steps that are native or work on large arrays. The others keep their rules.
+    """
+
+    def __init__(self, program: Program, large_steps: Collection[Site]) -> None:
+        def is_large(steps: Sequence[Step]) -> bool:
+            return any(step.site in large_steps for step in steps)
+
+        def belongs(step: Step) -> bool:
+            return is_native(step) or (is_large([step]) and not step.bound.draws)
+
+        def pays(steps: Sequence[Step]) -> bool:
+            return len(steps) >= _FEWEST_NATIVE_STEPS or is_large(steps)
+
+        self._program = _joined(program, _runs(program.steps, belongs), pays)
+        stretches = [step.bound.parts for step in self._program.steps if step.bound.parts]
+        self._large = {parts for parts in stretches if is_large(parts.steps)}
 
     def run(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
         return run_program(self._program, count, arguments, self._run_step)
 
-    @staticmethod
-    def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+    def _run_step(self, step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
         if (parts := step.bound.parts) is None or step.bound.block_rule is not None:
             return run_step(step, count, inputs)
-        if not is_uniform(list(inputs)) and not cast(Interpreter, step.bound.kernel).needs_kernels:
+        pays = parts in self._large or not cast(Interpreter, step.bound.kernel).needs_kernels
+        if pays and (step.bound.draws or not is_uniform(list(inputs))):
             return run_on_each(step, count, inputs, stays_apart=False)
         return run_program(parts, count, inputs)
 
@@ -61,11 +76,13 @@ def _runs(steps: Sequence[Step], belongs: Callable[[Step], bool]) -> list[Sequen
     return [list(run) for _, run in groupby(steps, lambda step: belongs(step) or object())]
 
 
-def _joined(program: Program, stretches: Sequence[Sequence[Step]], fewest: int) -> Program:
-    """The program with one step for each stretch that has at least `fewest`."""
+def _joined(
+    program: Program, stretches: Sequence[Sequence[Step]], pays: Callable[[Sequence[Step]], bool]
+) -> Program:
+    """The program with one step for each stretch where that `pays`."""
     needed, joined = set(program.results), list[Step]()
     for stretch in reversed(stretches):
-        steps = stretch if len(stretch) < fewest else [_as_one_step(stretch, program, needed)]
+        steps = [_as_one_step(stretch, program, needed)] if pays(stretch) else stretch
         joined += reversed(steps)
         needed.update(number for step in steps for number in step.inputs)
     return attrs.evolve(program, steps=joined[::-1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -47,6 +48,7 @@ class Batch(Cursor):
     """`join` makes one element of each `size` elements of a block that holds whole groups."""
 
     saved = ("source",)
+    stacks: ClassVar[bool] = True  # whether `join` does no more than that
 
     source: Feed
     size: int
@@ -54,7 +56,7 @@ class Batch(Cursor):
     join: Callable[[Block, int], Block]
 
     def read(self, limit: int) -> Block:
-        block = self.source.peek_groups(self.size, limit)
+        block = self.source.peek_groups(self.size, limit, are_stacked=self.stacks)
         if block.count > self.size:
             with suppress(errors.OpError):  # then the groups go one by one, up to the bad one
                 batches = self.join(block, self.size)

@@ -13,6 +13,7 @@ from graphdsl.executor.pipeline.stages import Stage, State
 from graphdsl.executor.plan.block_runs import Meter, metered
 from graphdsl.executor.plan.functions import Closure
 from graphdsl.executor.scheduling.deadlines import check_deadline
+from graphdsl.executor.scheduling.pool import POOL
 
 
 class FlatMap(Interleave):
@@ -65,7 +66,8 @@ class FlatMap(Interleave):
         if not (outer := self.source.peek(self._size.count)):
             self._singles = 1
             return
-        meter = Meter(is_strict=tuning.strict_rules)
+        cores = (tuning.cores or POOL.size) if self.source.allows_threads else 1
+        meter = Meter(is_strict=tuning.strict_rules, cores=cores)
         try:
             made = metered(
                 meter, SLACK * tuning.block_bytes, flattened_block, self._function, outer

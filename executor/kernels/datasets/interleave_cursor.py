@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
-from graphdsl.executor.blocks.picks import joined_later
+from graphdsl.executor.blocks.picks import Picks, joined_later
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.pipeline.feed_draws import Overlap
 from graphdsl.executor.pipeline.feeds import Feed, Mark
@@ -34,6 +34,10 @@ def dataset_from(function: Closure, *arguments: Tensor) -> Stage:
             f"{', '.join(map(describe, results))}"
         )
     return results[0]
+
+
+def _is_at_hand(feed: Feed) -> bool:
+    return feed.held > 0 or (feed.is_replayable and not feed.stage.may_be_endless)
 
 
 class Form(Enum):
@@ -103,7 +107,8 @@ class Interleave(Cursor):
                     room -= block.count
                     if len(parts) == 1:
                         self._fit_to(block)
-                        room = max(0, min(room, self._fitting // _SHORT - block.count))
+                        most = self._fitting // (1 if isinstance(block, Picks) else _SHORT)
+                        room = max(0, min(room, most - block.count))
         except errors.OpError as error:
             if not parts:
                 raise
@@ -120,10 +125,8 @@ class Interleave(Cursor):
     def _is_next_step_harmless(self) -> bool:
         """Whether it is sure to return and has no effect, so that short blocks can be joined."""
         if (place := self._places[0]) is None:
-            return self.is_source_over or (self.source.held > 0 and self._function.is_pure)
-        if (feed := place.feed) is None:
-            return False
-        return feed.held > 0 or (feed.is_replayable and not feed.stage.may_be_endless)
+            return self.is_source_over or (_is_at_hand(self.source) and self._function.is_pure)
+        return place.feed is not None and _is_at_hand(place.feed)
 
     def _step(self, limit: int) -> Block:
         if (place := self._places[0]) is None:

@@ -201,7 +201,8 @@ class DirectedInterleave(SideBySide):
 
     def read(self, limit: int) -> Block:
         while not self.ended.all() and self._selector.peek(self._selector.block_size):
-            choices = self._choices(limit)
+            held = sum(each.held for each in self._sources)
+            choices = self._choices(limit if self.ended.any() else min(limit, held + 1))
             if self.ended[choices[0]]:
                 is_open = ~self.ended[choices]
                 self._selector.advance(int(is_open.argmax()) if is_open.any() else len(choices))

@@ -38,6 +38,8 @@ Target = tuple[int, ...]
 class PacedBatch(Batch):
     """For batches that may be far larger than the elements in them."""
 
+    stacks = False
+
     def __init__(
         self, source: Stage, size: int, drops_remainder: bool, join: Callable[[Block, int], Block]
     ) -> None:

@@ -81,8 +81,11 @@ def range_dataset(
 
 def _expect_shapes(declared: Sequence[Shape], element: Sequence[Tensor], first_axis: int) -> None:
     """The checker may not have known the shapes of fed tensors."""
+    sizes = [each.shape[first_axis:] for each in element]
+    if len(declared) == len(sizes) and all(map(Shape.admits, declared, sizes)):
+        return
     dtypes = list(map(dtype_of, element))
-    found = Declared(dtypes, [Shape(each.shape[first_axis:]) for each in element])
+    found = Declared(dtypes, list(map(Shape, sizes)))
     Declared(dtypes, declared).expect_fit(found, "the data")
 
 

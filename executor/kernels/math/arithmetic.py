@@ -61,6 +61,15 @@ def xlogy(x: Array, y: Array) -> Tensor:
     return mul_no_nan(np.log(y), x)
 
 
+def log1p(x: Array) -> Tensor:
+    """On most processors numpy's own takes one float32 at a time, unlike its `log`."""
+    if x.dtype != np.float32:
+        return np.log1p(x)
+    whole = x + np.float32(1)
+    result = np.log(whole) * (x / (whole - np.float32(1)))  # the quotient undoes the rounding
+    return np.where((whole == 1) | (whole == np.inf), x, result)[()]
+
+
 def xlog1py(x: Array, y: Array) -> Tensor:
     return mul_no_nan(np.log1p(y), x)
 

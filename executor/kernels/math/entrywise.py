@@ -33,7 +33,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "Exp": np.exp,
     "Expm1": np.expm1,
     "Log": np.log,
-    "Log1p": np.log1p,
+    "Log1p": arithmetic.log1p,
     "Sin": np.sin,
     "Cos": np.cos,
     "Tan": np.tan,

@@ -53,7 +53,8 @@ def _rfft(input: Array, fft_length: Array) -> Array:
     length = _length(input, fft_length, is_inverse=False)
     if input.size and input.dtype == np.float32 and real_fft.takes(length):
         rows = np.ascontiguousarray(input).reshape(-1, input.shape[-1])
-        return real_fft.transform(rows, length).reshape(*input.shape[:-1], -1)
+        spectra: Array = real_fft.transform(rows, length)
+        return spectra.reshape(*input.shape[:-1], -1)
     if length and input.size:
         return _unscaled(np.fft.rfft, input, length)
     dims = (*input.shape[:-1], frequency_count(length) or 0)

@@ -151,11 +151,16 @@ static int choose(const Call *call) {
 LOOP int cast_entries(int from, int to, char *__restrict out, const char *first, int64_t count) {
     const char *second = first;
     uint8_t bits = 0;
+    uint64_t high = 0;
     switch (from) {
     case FLOAT32: CAST_FROM(float, 1)
     case FLOAT64: CAST_FROM(double, 1)
     case INT32: CAST_FROM(int32_t, 0)
-    case INT64: CAST_FROM(int64_t, 0)
+    case INT64:
+        /* Few processors turn several int64 into floats at once. */
+        if (to == FLOAT32) EACH(i, count) high |= ((const uint64_t *)first)[i] >> 31;
+        if (to == FLOAT32 && !high) { MAP(int64_t, float, (int32_t)x); }
+        CAST_FROM(int64_t, 0)
     case BOOL:
         EACH(i, count) bits |= first[i];
         if (bits > 1) return 0; /* raw bytes that were read as bools */
@@ -184,12 +189,34 @@ static int64_t combined(int code, int64_t x, int64_t y) {
     }
 }
 
+#define FOLD(Type, expression)                                                  \
+    {                                                                           \
+        Type total = ((const Type *)in)[0];                                     \
+        EACH(i, length - 1) {                                                   \
+            Type x = ((const Type *)in)[i + 1];                                 \
+            total = (Type)(expression);                                         \
+        }                                                                       \
+        return total;                                                           \
+    }
+
+#define FOLDS(Type, Wrapping)                                                   \
+    if (code == ADD) FOLD(Type, (Wrapping)total + (Wrapping)x)                  \
+    if (code == MULTIPLY) FOLD(Type, (Wrapping)total * (Wrapping)x)             \
+    if (code == MAXIMUM || code == OR) FOLD(Type, x > total ? x : total)        \
+    FOLD(Type, x < total ? x : total)
+
+LOOP int64_t folded(int code, int kind, const char *in, int64_t length) {
+    if (kind == INT32) { FOLDS(int32_t, uint32_t) }
+    if (kind == INT64) { FOLDS(int64_t, uint64_t) }
+    FOLDS(uint8_t, uint8_t)
+}
+
 /* Along axes that stand next to each other. */
 static int reduce(const Call *call) {
     Value *x = call->in[0], *axes = call->in[1];
     int64_t dims[MOST_AXES];
     int first = x->rank, stop = 0, rank = 0, seen = 0;
-    if (!x->size || (x->kind != FLOAT32 && bytes_of(x) > FEW_BYTES / 4)) return 0;
+    if (!x->size) return 0;
     if (!is_index(axes) || axes->rank > 1) return 0;
     if (!axes->size) return x->kind != FLOAT32 && give(call, shared(x));
     EACH(i, axes->size) {
@@ -202,11 +229,15 @@ static int reduce(const Call *call) {
         if (!(seen >> axis & 1)) dims[rank++] = x->dims[axis];
         else if (call->settings[0]) dims[rank++] = 1;
     }
-    Value *result = made(x->kind, rank, dims, NULL);
     int64_t length = product_of(x, first, stop), inner = product_of(x, stop, x->rank);
+    if (x->kind != FLOAT32 && inner > 1 && x->size > FEW_BYTES / 16) return 0;
+    Value *result = made(x->kind, rank, dims, NULL);
     if (result && x->kind == FLOAT32) {
         double divisor = call->variant == MEAN ? (double)length : 1;
         sum_floats((float *)result->data, (float *)x->data, result->size / inner, length, inner, divisor);
+    } else if (result && inner == 1) EACH(i, result->size) {
+        int64_t total = folded(call->variant, x->kind, x->data + i * length * entry_bytes(x->kind), length);
+        set_integer(result, i, x->kind == BOOL ? total != 0 : total);
     } else if (result) EACH(i, result->size) {
         int64_t start = i / inner * length * inner + i % inner, total = integer_at(x, start);
         EACH(k, length - 1) total = combined(call->variant, total, integer_at(x, start + (k + 1) * inner));

@@ -35,6 +35,15 @@ static int assert_true(const Call *call) {
     return call->in[0]->kind == BOOL && !call->in[0]->rank && call->in[0]->data[0];
 }
 
+/* Whether a view needs no copy for a shape that differs only in how its last run is divided. */
+static int keeps_steps(const Value *x, int rank, const int64_t *dims, int64_t *steps) {
+    int same = 0;
+    while (same < rank && same < x->rank && dims[same] == x->dims[same]) same++;
+    row_steps(x->kind, rank, dims, steps);
+    EACH(axis, same) steps[axis] = x->steps[axis];
+    return run_of(x) >= product_of(x, same, x->rank) * entry_bytes(x->kind);
+}
+
 static int reshape(const Call *call) {
     Value *x = call->in[0];
     int64_t dims[MOST_AXES], steps[MOST_AXES], rest = x->size;
@@ -47,8 +56,10 @@ static int reshape(const Call *call) {
     if (open >= 0) dims[open] = rest;
     if (rank < 0 || size_of(x->kind, rank, dims) != x->size) return 0;
     if (has_dims(x, rank, dims)) return give(call, shared(x));
-    if (!pack_in_place(call->run, call->in)) return 0;
-    row_steps(call->in[0]->kind, rank, dims, steps);
+    if (!keeps_steps(x, rank, dims, steps)) {
+        if (!pack_in_place(call->run, call->in)) return 0;
+        row_steps(call->in[0]->kind, rank, dims, steps);
+    }
     return give(call, part_of(call->in[0], 0, rank, dims, steps));
 }
 
@@ -233,10 +244,18 @@ static int pad(const Call *call) {
     if (has_dims(x, x->rank, dims)) return give(call, shared(x));
     Value *result = made(x->kind, x->rank, dims, text);
     if (!result) return 0;
-    if (has_value) copy_line(result->data, size, mixed[1]->data, 0, result->size, size);
-    else memset(result->data, 0, bytes_of(result));
     EACH(axis, x->rank) offset += integer_at(amounts, 2 * axis) * result->steps[axis];
-    copy_to(result->data + offset, result->steps, x);
+    /* Some rows at a time, which are still in the cache after they are cleared. */
+    Value rows = *x;
+    int64_t step = result->steps[0], before = integer_at(amounts, 0), most = FEW_BYTES / 2 / (step + 1) + 1;
+    for (int64_t top = 0; top < dims[0]; top += most) {
+        int64_t stop = top + most < dims[0] ? top + most : dims[0];
+        int64_t first = top > before ? top - before : 0, last = stop - before < x->dims[0] ? stop - before : x->dims[0];
+        if (has_value) copy_line(result->data + top * step, size, mixed[1]->data, 0, (stop - top) * step / size, size);
+        else memset(result->data + top * step, 0, (stop - top) * step);
+        rows.data = x->data + first * x->steps[0], rows.dims[0] = last - first;
+        if (first < last) copy_to(result->data + offset + first * step, result->steps, &rows);
+    }
     return give(call, result);
 }
 
@@ -271,6 +290,19 @@ static int zeros_like(const Call *call) {
     return give(call, result);
 }
 
+/* Indices that rise evenly along each axis, as those of frames do, need no copy. */
+static Value *gathered_as_view(Value *x, const Value *indices, int axis, int rank, const int64_t *dims) {
+    int64_t steps[MOST_AXES], first = integer_at(indices, 0), inner = 1;
+    if (rank > MOST_AXES) return NULL;
+    EACH(at, x->rank) if (at != axis) steps[at + (at > axis) * (indices->rank - 1)] = x->steps[at];
+    for (int own = indices->rank; own--; inner *= indices->dims[own]) {
+        int64_t rise = indices->dims[own] > 1 ? integer_at(indices, inner) - first : 0;
+        EACH(i, inner * (indices->dims[own] - 1)) if (integer_at(indices, i + inner) - integer_at(indices, i) != rise) return NULL;
+        steps[axis + own] = rise * x->steps[axis];
+    }
+    return part_of(x, first * x->steps[axis], rank, dims, steps);
+}
+
 static int gather(const Call *call) {
     Value *x = call->in[0], *indices = call->in[1];
     int64_t dims[2 * MOST_AXES];
@@ -284,6 +316,8 @@ static int gather(const Call *call) {
         if (at != axis) dims[rank++] = x->dims[at];
         else EACH(own, indices->rank) dims[rank++] = indices->dims[own];
     }
+    Value *view = indices->size && run >= 64 ? gathered_as_view(x, indices, axis, rank, dims) : NULL;
+    if (view) return give(call, view);
     if (!pack_in_place(call->run, call->in)) return 0;
     x = call->in[0];
     Value *result = made(x->kind, rank, dims, x->text);

@@ -11,7 +11,7 @@ enum { IN_ROWS, BY_ENTRY, COPIES, QUICK };
 /* Sets of kinds. */
 enum {
     FLAGS = 1 << BOOL, FLOATS = 1 << FLOAT32 | 1 << FLOAT64, INDICES = 1 << INT32 | 1 << INT64,
-    SIGNED = FLOATS | INDICES, NUMBERS = SIGNED | 1 << UINT8, ANY = -1,
+    INTEGERS = INDICES | 1 << UINT8, SIGNED = FLOATS | INDICES, NUMBERS = FLOATS | INTEGERS, ANY = -1,
 };
 
 typedef struct {
@@ -44,12 +44,12 @@ static const NativeOp NATIVE_OPS[] = {
     {"SelectV2", choose, BY_ENTRY, FLAGS, ""},
     {"Select", choose, IN_ROWS, FLAGS, "", 1},
     REDUCTION("Sum", ADD, INDICES | 1 << FLOAT32), REDUCTION("Mean", MEAN, 1 << FLOAT32),
-    REDUCTION("Prod", MULTIPLY, INDICES), REDUCTION("Max", MAXIMUM, INDICES),
-    REDUCTION("Min", MINIMUM, INDICES), REDUCTION("All", AND, FLAGS), REDUCTION("Any", OR, FLAGS),
+    REDUCTION("Prod", MULTIPLY, INDICES), REDUCTION("Max", MAXIMUM, INTEGERS),
+    REDUCTION("Min", MINIMUM, INTEGERS), REDUCTION("All", AND, FLAGS), REDUCTION("Any", OR, FLAGS),
     {"Cumsum", cumulative_sum, IN_ROWS, INDICES, "exclusive reverse"},
     {"Range", count_up, IN_ROWS, INDICES, ""},
     {"Where", where, IN_ROWS, FLAGS, ""},
-    {"OneHot", one_hot, IN_ROWS, INDICES | 1 << UINT8, "axis"},
+    {"OneHot", one_hot, IN_ROWS, INTEGERS, "axis"},
     {"Shape", measure_shape, QUICK, ANY, "out_type", 0, 1},
     {"Size", measure_size, QUICK, ANY, "out_type", 0, 1},
     {"Rank", measure_rank, QUICK, ANY, "", 0, 1},

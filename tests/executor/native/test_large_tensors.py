@@ -16,6 +16,7 @@ def changes(ops, x, rng):
     axis = int(rng.integers(len(dims)))
     before = (slice(None),) * axis
     other = rng.integers(1, 9, [rng.choice([1, size]) for size in dims[axis:]]).astype(dtype)
+    frames = np.arange(dims[axis] // 2 or 1)[:, None] + np.arange(min(2, dims[axis]))
     return [
         lambda: ops.reverse(x, [axis]),
         lambda: ops.transpose(x, rng.permutation(len(dims))),
@@ -28,7 +29,9 @@ def changes(ops, x, rng):
         lambda: ops.pad(x, rng.integers(0, 3, (len(dims), 2))),
         lambda: ops.tile(x, [1 + (each == axis) for each in range(len(dims))]),
         lambda: ops.gather(x, rng.integers(0, dims[axis], dims[axis]), axis=axis),
+        lambda: ops.reshape(ops.gather(x, frames, axis=axis), [*dims[:axis], len(frames), -1]),
         lambda: ops.broadcast_to(other, dims),
+        lambda: x - ops.math.reduce_max(x, axis, keepdims=True),
         lambda: other - x * x,
         lambda: ops.math.minimum(ops.math.maximum(x * other, 3), 200),
         lambda: ops.select(x > other, x, other),
@@ -87,6 +90,23 @@ def test_blocks_of_elements_of_some_kilobytes(ops, seed):
     assert 200 < len(plain) < 300
     for tuning in {"strict_rules": True}, {"always_threads": True, "block_size": 40}:
         assert found(**tuning) == plain
+
+
+@pytest.mark.parametrize("tuning", [{"strict_rules": True}, {"always_threads": True, "cores": 3}])
+def test_branches_that_draw_on_large_values_keep_the_order_of_draws(ops, tuning):
+    def prepare(n):
+        image = ops.fill([120, 120], ops.cast(n, gd.float32))
+        noisy = ops.cond(
+            ops.random.uniform([], seed=1) < 0.5,
+            lambda: image + ops.random.normal([120, 120], seed=2),
+            lambda: image,
+        )
+        return ops.gather(noisy[7], n % 125) + ops.random.uniform([], seed=3)
+
+    dataset = ops.data.range(200).map(prepare).ignore_errors()
+    plain = list(dataset.with_options(gd.Tuning(block_size=1, native_ops=False)))
+    assert len(plain) == 195
+    assert list(dataset.with_options(gd.Tuning(**tuning))) == plain
 
 
 def test_a_large_result_outlives_its_run_and_shares_no_memory_with_a_later_one(ops):

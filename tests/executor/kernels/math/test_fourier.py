@@ -27,7 +27,7 @@ def test_a_rows_transform_does_not_depend_on_its_neighbours():
     np.testing.assert_array_equal(real_fft.transform(ROWS, 400), alone)
 
 
-@pytest.mark.parametrize(("rows", "length"), [(ROWS, 14), (ROWS[:0], 8), (ROWS[:1, :8], 16)])
+@pytest.mark.parametrize(("rows", "length"), [(ROWS, 14), (ROWS[:0], 8), (ROWS[:1, :0], 16)])
 def test_the_native_loop_checks_its_arguments(rows, length):
     with pytest.raises(ValueError, match="cannot transform"):
         real_fft.transform(rows, length)
