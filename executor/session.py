@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -13,17 +12,18 @@ import numpy as np
 
 from graphdsl.checker.report import name_of
 from graphdsl.executor.initializers import found_initializers, init_scope_ops
+from graphdsl.executor.native.step_calls import Converter, StepCall
 from graphdsl.executor.plan.compiling import Compiled
-from graphdsl.executor.plan.runtime import Plan, Runtime
+from graphdsl.executor.plan.runtime import Runtime
 from graphdsl.executor.provenance.ledgers import Inputs
 from graphdsl.executor.queues.waiting import Turns
-from graphdsl.executor.scheduling.deadlines import run_step, time_limit
+from graphdsl.executor.scheduling.deadlines import time_limit
 from graphdsl.executor.tuning import Tuning
 from graphdsl.ops_defs import errors, nest
 from graphdsl.ops_defs.codec.models import asset_path
 from graphdsl.ops_defs.dtypes import UNKNOWN_DTYPE
 from graphdsl.ops_defs.graph import INIT_OP, Graph
-from graphdsl.ops_defs.ir import Node, node_name
+from graphdsl.ops_defs.ir import node_name
 from graphdsl.ops_defs.nest import Composite
 from graphdsl.ops_defs.shapes import UNKNOWN, Shape, ShapeError
 from graphdsl.ops_defs.tensors import Tensor, from_python, to_python
@@ -44,7 +44,7 @@ class Session:
             )
         self.graph = graph
         self.runtime = Runtime(graph, tuning)
-        self._steps: dict[tuple[tuple[str, ...], tuple[str, ...]], _Step] = {}
+        self._steps: dict[tuple[tuple[str, ...], tuple[str, ...]], StepCall] = {}
         self._initialized: set[str] = set()
         self._init_inputs_seen: tuple[str, ...] = ()
         self._initializing = Turns("running the initialisers")
@@ -81,7 +81,7 @@ class Session:
         fed = list(feeds)
         parts, fed_parts = nest.flatten_parts(fetches), nest.flatten_parts(fed)
         key = self._names(parts), self._names(fed_parts)
-        step = self._steps.get(key) or self._steps.setdefault(key, _Step(self, *key))
+        step = self._steps.get(key) or self._steps.setdefault(key, self._step(*key))
         if _is_flat(fetches) and _is_flat(fed):
             return step
         pack = nest.value_packer(fetches)
@@ -90,6 +90,17 @@ class Session:
             return pack(step(*nest.flatten_values(fed, values, "the feeds")))
 
         return run_nested
+
+    def _step(self, fetches: tuple[str, ...], feeds: tuple[str, ...]) -> StepCall:
+        plan = self.runtime.plan(fetches, feeds)
+        run: Compiled = np.errstate(all="ignore")(plan.run) if plan.computes else plan.run
+        if feeds and (inputs := Inputs.of(self.runtime.resources)).wants_feeds:
+            run = partial(inputs.with_feeds, feeds, run)
+        converters = list(map(partial(_converter, self.graph), feeds, plan.feed_types))
+        givers = [_hand_over if own else to_python for own in plan.is_unshared]
+        prepare = partial(self._run_init_scope, fetches)
+        lifetime = self.runtime.lifetime
+        return StepCall(lifetime, run, converters, givers, plan.is_tensor, fetches, prepare)
 
     def _names(self, parts: Sequence[Any]) -> tuple[str, ...]:
         for part in parts:
@@ -109,7 +120,7 @@ class Session:
         with self._initializing:
             for name in names:
                 if name not in self._initialized:
-                    _Step(self, (name,), tuple(feeds)).execute(feeds.values())
+                    self.compute_all([name], feeds)
                     self._initialized.add(name)
 
     def compute(self, tensor: str, feeds: Mapping[str, Any]) -> Tensor:
@@ -117,7 +128,7 @@ class Session:
 
     def compute_all(self, tensors: Sequence[str], feeds: Mapping[str, Any]) -> tuple[Tensor, ...]:
         """Tensors as kernels see them. No initialiser runs, and the plan is not kept."""
-        return _Step(self, tuple(tensors), tuple(feeds)).execute(feeds.values())
+        return self._step(tuple(tensors), tuple(feeds)).execute(tuple(feeds.values()))
 
     def asset_feeds(self) -> dict[str, Any]:
         """The path of each asset of a SavedModel, by the tensor that stands for it."""
@@ -130,7 +141,10 @@ class Session:
             if self.graph.node(node_name(name))
         }
 
-    def _run_init_scope(self, gatherer: Node, fetches: Sequence[str]) -> None:
+    def _run_init_scope(self, fetches: Sequence[str]) -> None:
+        gatherer = self.graph.node(INIT_OP)
+        if gatherer is None or gatherer.inputs is self._init_inputs_seen:
+            return
         with self._initializing:
             inputs, names = gatherer.inputs, init_scope_ops(self.graph)
             if INIT_OP in fetches:  # the step itself runs them
@@ -150,59 +164,6 @@ class Session:
         self.close()
 
 
-class _Step:
-    """A plan for flat fetches and feeds, with the conversions around it."""
-
-    def __init__(self, session: Session, fetches: tuple[str, ...], feeds: tuple[str, ...]) -> None:
-        self._session = session
-        self._fetches = fetches
-        self._plan: Plan = session.runtime.plan(fetches, feeds)
-        quietly = np.errstate(all="ignore")
-        run: Compiled = quietly(self._plan.run) if self._plan.computes else self._plan.run
-        if feeds and (inputs := Inputs.of(session.runtime.resources)).wants_feeds:
-            run = partial(inputs.with_feeds, feeds, run)
-        self._fetches_ops = not all(self._plan.is_tensor)
-        self._givers = [_hand_over if own else to_python for own in self._plan.is_unshared]
-        converters = [
-            _converter(session.graph, name, found)
-            for name, found in zip(feeds, self._plan.feed_types, strict=True)
-        ]
-        self._feed_count = len(feeds)
-        self._run = partial(_converted, run, converters) if feeds else run
-
-    def __call__(self, *values: Any) -> list[Any]:
-        session = self._session
-        gatherer = session.graph.node(INIT_OP)
-        if gatherer is not None and gatherer.inputs is not session._init_inputs_seen:
-            session._run_init_scope(gatherer, self._fetches)
-        if not (tensors := self.execute(values)):
-            return [None] * len(self._fetches)
-        try:
-            results = list(map(operator.call, self._givers, tensors))
-        except MemoryError as error:  # a tensor may be a view of one value until it is fetched
-            raise errors.as_op_error(error).at(", ".join(self._fetches)) from None
-        if not self._fetches_ops:
-            return results
-        fetched = iter(results)
-        return [next(fetched) if is_tensor else None for is_tensor in self._plan.is_tensor]
-
-    def execute(self, values: Collection[Any]) -> tuple[Tensor, ...]:
-        lifetime = self._session.runtime.lifetime
-        if lifetime.is_closed:
-            raise errors.CancelledError("the session is closed")
-        if len(values) != self._feed_count:
-            raise errors.InvalidArgumentError(
-                f"wanted one value for each of {self._feed_count} feeds, found {len(values)}"
-            )
-        return run_step(lifetime, self._run, values)
-
-
-def _converted(
-    run: Compiled, converters: Sequence[Callable[[Any], Tensor]], *values: Any
-) -> tuple[Tensor, ...]:
-    return run(*map(operator.call, converters, values))
-
-
 def _hand_over(tensor: Tensor) -> Any:
     """Spares the copy, during which numpy would also yield to another thread."""
     is_own = type(tensor) is np.ndarray and tensor.ndim and tensor.base is None
@@ -214,19 +175,16 @@ def _is_flat(items: Any) -> bool:
     return type(items) is list and not any(isinstance(each, nested) for each in items)
 
 
-def _converter(graph: Graph, name: str, wanted: TensorType) -> Callable[[Any], Tensor]:
+def _converter(graph: Graph, name: str, wanted: TensorType) -> Converter:
     node = graph.node(node_name(name))
     assert node is not None
     dtype = None if wanted.dtype is UNKNOWN_DTYPE else wanted.dtype
     # What was inferred of any other tensor need not hold for what a user feeds in its place.
     shape = wanted.shape if node.op.startswith("Placeholder") else UNKNOWN
     exact = wanted.dtype.numpy if wanted.dtype.numpy.kind != "O" else None
-    dims = shape.dims
 
     def convert(value: Any) -> Tensor:
         is_exact = type(value) is np.ndarray and value.dtype is exact
-        if is_exact and value.shape == dims:
-            return value.copy() if dims else value[()]
         try:
             tensor = value.copy() if is_exact else from_python(value, dtype)
             if not shape.admits(tensor.shape):
@@ -235,4 +193,4 @@ def _converter(graph: Graph, name: str, wanted: TensorType) -> Callable[[Any], T
             raise type(error)(f"cannot feed it: {error.message}").at(name, node.source) from None
         return tensor
 
-    return convert
+    return Converter(exact, shape.dims, convert)

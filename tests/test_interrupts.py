@@ -130,7 +130,7 @@ def test_a_timeout_ends_it_and_leaves_the_session_usable(ops, name):
 def test_closing_the_session_ends_it(ops, name):
     fetch, session = STEPS[name](ops), gd.Session(ops.graph)
     session.make_callable(fetch)
-    step = deadlines._thread.step
+    step = deadlines.this_thread.step
     threading.Thread(target=lambda: comes_true(lambda: step.session) and session.close()).start()
     with fails("CANCELLED"):
         session.run(fetch, timeout=PATIENCE)

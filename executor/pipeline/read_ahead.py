@@ -125,7 +125,7 @@ class ReadAhead(Generic[WorkT]):
         self._limit = limit
         while not self._jobs or not self._jobs[0].is_done:
             with self._changed:
-                task = None if self._jobs else self._claim(is_needed=True)
+                task = None if self._jobs or self._leaves_read() else self._claim(is_needed=True)
                 if task is None and not (self._jobs and self._jobs[0].is_done):
                     with POOL.waiting():
                         self._recruit()
@@ -144,6 +144,16 @@ class ReadAhead(Generic[WorkT]):
             self.replan(self._size)
             raise job.failure
         return job
+
+    def _leaves_read(self) -> bool:
+        """Whether a thread will read, where that is all the work.
+
+        If the consumer read instead, it would be back for the next block before the thread woke.
+        """
+        if self._plan is not None or self._cut[0] < len(self._pieces):
+            return False
+        self._recruit()
+        return self._helpers > 0 and self._reach is not None
 
     def next_element(self) -> Element | None:
         """For a consumer that has no use for jobs: one element, which is read only now."""
@@ -339,6 +349,7 @@ class ReadAhead(Generic[WorkT]):
                         task, self._is_paused = None, True
                     if task is None:
                         self._helpers -= 1
+                        self._changed.notify_all()
                         return
                     self._recruit()
                 task()

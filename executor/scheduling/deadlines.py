@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from graphdsl.executor.scheduling.exiting import EXIT
 from graphdsl.ops_defs.errors import CancelledError, DeadlineExceededError
@@ -88,23 +88,13 @@ class _Thread(threading.local):
         self.step = _Step()
 
 
-_thread = _Thread()
-
-
-def run_step(session: Lifetime, run: Callable[..., ResultT], arguments: Iterable[Any]) -> ResultT:
-    """Makes a call whose waits and loops end when the session is closed."""
-    step = _thread.step
-    outer, step.session = step.session, session
-    try:
-        return run(*arguments)
-    finally:
-        step.session = outer
+this_thread = _Thread()
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Ends the waits and loops inside it after this long, or at an earlier limit around it."""
-    step = _thread.step
+    step = this_thread.step
     outer, own = step.deadline, time.monotonic() + min(seconds, threading.TIMEOUT_MAX)
     step.deadline = own if outer is None else min(outer, own)
     try:
@@ -118,29 +108,29 @@ def work_for(session: Lifetime, work: Lifetime, must_not_change: Collection[obje
 
     It works ahead of need, so `expect_changeable` stops it short of changing those objects.
     """
-    step = _thread.step = _HelperStep()
+    step = this_thread.step = _HelperStep()
     step.session, step.work, step.must_not_change = session, work, must_not_change
 
 
 def expect_changeable(objects: Iterable[object]) -> None:
     """Keeps work that may never be needed from a change that later passes would see."""
-    if any(each in _thread.step.must_not_change for each in objects):
+    if any(each in this_thread.step.must_not_change for each in objects):
         raise CancelledError("this must wait until it is needed")
 
 
 def is_helper() -> bool:
-    return isinstance(_thread.step, _HelperStep)
+    return isinstance(this_thread.step, _HelperStep)
 
 
 def on_fresh_stack(run: Callable[[], ResultT]) -> ResultT:
     """Makes a call as part of this step, but on a new thread, whose depth of recursion is 0."""
     from concurrent.futures import Future  # slow to import, and rarely needed
 
-    outer, outcome, work = _thread.step, Future[ResultT](), Lifetime()
+    outer, outcome, work = this_thread.step, Future[ResultT](), Lifetime()
 
     def call() -> None:
-        _thread.step = _Continued(outer)
-        _thread.step.work = work
+        this_thread.step = _Continued(outer)
+        this_thread.step.work = work
         try:
             outcome.set_result(run())
         except BaseException as error:
@@ -158,13 +148,13 @@ def on_fresh_stack(run: Callable[[], ResultT]) -> ResultT:
 
 def stop_on(event: threading.Event) -> None:
     """Makes a new thread a helper whose waits and loops are `CANCELLED` once the event is set."""
-    _thread.step = _HelperStep()
-    _thread.step.stop = event
+    this_thread.step = _HelperStep()
+    this_thread.step.stop = event
 
 
 def seconds_left() -> float | None:
     """How long an op may still wait; None if there is no limit."""
-    step = _thread.step
+    step = this_thread.step
     try:
         step.check()
     except (CancelledError, DeadlineExceededError):
@@ -180,9 +170,9 @@ def seconds_to_wait() -> float:
 
 def check_deadline() -> None:
     """Every loop that may never end calls this. It raises for a cancelled step too."""
-    _thread.step.check()
+    this_thread.step.check()
 
 
 def deadline_checker() -> Callable[[], None]:
     """`check_deadline` for this thread alone, which is quicker in a tight loop."""
-    return _thread.step.check
+    return this_thread.step.check

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 # All in seconds.
-_HANDOVER = 2e-4  # about what it costs to pass a block between threads
+_HANDOVER = 1e-4  # about what it costs to pass a block between threads
 _FIRST_TRIAL_AFTER = 0.01
 _TRIAL = 0.05
 # A trial must cut the time for each element to this share, or it was noise.

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, Loose
 from graphdsl.executor.blocks.compaction import detached_block
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.kernels.datasets.windows import Window
@@ -160,6 +161,8 @@ class GroupByWindow(Cursor):
         self._source = source
         self._reduce = reduce
         self._size = size
+        may_vary = reduce.routine.draws or reduce.routine.may_vary
+        self._gives_batches = reduce.is_pure and not may_vary  # until a window shows otherwise
         self._reduced: Feed | None = None  # what the window that was opened last gives
         self._draws: Sequence[list[int]] = ()  # where the streams were before that
         self._groups: dict[int, _Group] = {}
@@ -171,10 +174,29 @@ class GroupByWindow(Cursor):
                 if block := self._reduced.read(limit):
                     return block
                 self._reduced = None
+            if self._gives_batches and (block := self._next_batches(limit)):
+                return block
             if self.opened < len(self.full):
                 self._open_next()
             elif not self._queue_more():
                 return EMPTY_BLOCK
+
+    def _next_batches(self, limit: int) -> Block:
+        """What the next windows give, as long as each gives just one element."""
+        blocks, room = list[Block](), self._source.tuning.block_bytes
+        with suppress(errors.OpError):  # it comes again, when it is due
+            while self.opened < len(self.full) and len(blocks) < limit and room > 0:
+                feed = self._open(*self.full[self.opened])
+                if feed.stage.cardinality != 1 or feed.stage.shared or not feed.is_replayable:
+                    self._gives_batches = False
+                    break
+                if (block := feed.read(2)).count != 1 or feed.read(1):
+                    break
+                blocks.append(block)
+                self.opened, room = self.opened + 1, room - block.nbytes
+        if len(blocks) == 1:
+            return blocks[0]
+        return Block([Loose(each) for each in zip(*(x.at(0) for x in blocks), strict=True)])
 
     def _open_next(self) -> None:
         self.opened += 1
@@ -236,13 +258,13 @@ class GroupByWindow(Cursor):
     def _add(self, key: int, block: Block, rows: Offsets) -> list[tuple[int, int, Block]]:
         """Gives the windows that fill up, each after the row that filled it and its key."""
         size, filled, parts = self._groups[key]
-        windows, start = [], 0
+        windows, start, own = [], 0, block.select(rows)
         for stop in range(size - filled, len(rows) + 1, size):
-            window = Block.join([*parts, block.select(rows[start:stop])])
+            window = Block.join([*parts, own.between(start, stop)])
             windows.append((int(rows[stop - 1]), key, window))
             parts, start = (), stop
         if start < len(rows):
-            parts = (*parts, detached_block(block.select(rows[start:])))
+            parts = (*parts, detached_block(own.between(start, len(rows))))
         self._groups[key] = _Group(size, (filled + len(rows)) % size, parts)
         return windows
 

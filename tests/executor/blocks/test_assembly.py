@@ -58,8 +58,10 @@ def test_a_timeout_in_the_middle_of_a_batch_loses_nothing(ops):
     queue = ops.io.queue(gd.TensorSpec(gd.int64, []))
     taken = ops.data.range(7).map(lambda _: queue.dequeue())
     batches = taken.map(lambda n: (ops.fill([SIDE, SIDE], n), n)).batch(7)
-    batch = batches.make_one_shot_iterator().get_next()
+    iterator = ops.data.iterator(output_types=[gd.int64] * 2, output_shapes=[None] * 2)
+    batch = list(ops.data.iterator_get_next(iterator))
     with gd.Session(ops.graph) as session:
+        session.run(ops.data.make_iterator(batches.handle, iterator))
         session.run(queue.enqueue_many(np.arange(3)))
         with fails("DEADLINE_EXCEEDED"):
             session.run(batch, timeout=0.2)
