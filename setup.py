@@ -14,7 +14,7 @@ extensions = [
     Extension(
         ".".join(["graphdsl", *source.with_suffix("").parts]),
         [source.as_posix()],
-        include_dirs=[source.parent.as_posix()],
+        include_dirs=[source.parent.as_posix(), "."],
         extra_compile_args=OPTIMISE,
     )
     for package in LAYERS

@@ -13,20 +13,22 @@ cdef extern from "Python.h":
     #endif
     """
     void prefetch "graphdsl_prefetch"(const void* address) noexcept nogil
-    PyThreadState* PyEval_SaveThread() noexcept
-    void PyEval_RestoreThread(PyThreadState* thread) noexcept
+
+cdef extern from "ops_defs/python_lock.h":
+    PyThreadState* graphdsl_unlock() noexcept
+    void graphdsl_lock(PyThreadState* thread) noexcept
 
 ctypedef PyThreadState* Released
 
 
 cdef inline Released release_gil_for(int64_t steps) noexcept:
     """Lets other threads run, if the loop is long. Only `nogil` code may precede `regain_gil`."""
-    return PyEval_SaveThread() if steps >= 32768 else NULL
+    return graphdsl_unlock() if steps >= 32768 else NULL
 
 
 cdef inline void regain_gil(Released thread) noexcept:
     if thread != NULL:
-        PyEval_RestoreThread(thread)
+        graphdsl_lock(thread)
 
 
 cdef inline void copy_bytes(uint8_t* target, const uint8_t* source, int64_t length) noexcept nogil:

@@ -11,6 +11,7 @@ from executor.native.number_syntax cimport (
     FLOAT32, FLOAT64, NumberType, number_type, parse_number,
 )
 from executor.native.span_bounds cimport address_of, check_spans, row_stride
+from ops_defs.machine cimport Released, prefetch, regain_gil, release_gil_for
 
 
 cpdef enum Fault:
@@ -27,6 +28,7 @@ cdef enum:
     SPECIAL = 2  # a quote or a line break
     LONGEST_PLAIN = 4096  # bytes of a record
     WORD = 8
+    AHEAD = 16  # cells. There are more columns than the processor follows by itself
 
 cdef struct Column:
     bint is_string
@@ -178,7 +180,7 @@ cdef class Decoder:
         """
         cdef uint32_t ends[LONGEST_PLAIN + 1]
         cdef int64_t i, count = 0, start = 0, length, number, offset = p.free - p.text, is_missing
-        cdef int64_t record_number = p.record, stride = p.stride
+        cdef int64_t record_number = p.record, stride = p.stride, ahead
         cdef uint8_t seen = 0, kind
         cdef const Column* column = self.columns
         cdef int64_t* cells
@@ -196,6 +198,8 @@ cdef class Decoder:
         for i in range(count + 1):
             cells, length = p.cells + column.row * stride, ends[i] - start
             is_missing = length == 0
+            ahead = (record_number >> column.is_narrow) + AHEAD
+            prefetch(cells + ahead + (record_number & column.is_string) * stride)
             if self.na_length and (length == self.na_length) & (record[start] == self.na[0]):
                 is_missing = memcmp(record + start, self.na, length) == 0
             if column.required & is_missing:
@@ -280,16 +284,17 @@ cdef class Decoder:
         cdef bint takes_all = self.exclude and not self.listed.shape[0]
         cdef const uint8_t* at
         cdef int64_t size, misses = 0
-        with nogil:
-            while p.record < starts.shape[0]:
-                at, size = base + starts[p.record], ends[p.record] - starts[p.record]
-                if not (takes_all and self.decode_plain(at, size, &p)):
-                    misses += 1
-                    takes_all &= misses < 8 + p.record // 2
-                    fault = self.decode_record(at, at + size, &p)
-                if fault != NONE:
-                    break
-                p.record += 1
+        cdef Released thread = release_gil_for(starts.shape[0] + total)
+        while p.record < starts.shape[0]:
+            at, size = base + starts[p.record], ends[p.record] - starts[p.record]
+            if not (takes_all and self.decode_plain(at, size, &p)):
+                misses += 1
+                takes_all &= misses < 8 + p.record // 2
+                fault = self.decode_record(at, at + size, &p)
+            if fault != NONE:
+                break
+            p.record += 1
+        regain_gil(thread)
         failure = None
         if fault != NONE:
             found = p.field.start[: p.field.end - p.field.start] if fault == NOT_A_NUMBER else b""

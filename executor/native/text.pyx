@@ -64,7 +64,19 @@ cdef inline void cut_at_delimiters(
 cdef inline void cut_at_whitespace(
     const Splitter* how, const uint8_t* text, int64_t at, int64_t end, Pieces* pieces
 ) noexcept nogil:
-    cdef int64_t start, cuts = 0
+    cdef int64_t start = at, cuts = 0, count = pieces.count, place, is_gap, was_gap = 1
+    cdef int64_t* starts = pieces.starts
+    cdef int64_t* ends = pieces.ends
+    if how.max_cuts == INT64_MAX and count + (end - at) // 2 + 2 <= pieces.room:
+        # Each byte writes a piece's bounds, which count only where that ends: there is no branch.
+        for place in range(at, end):
+            is_gap = how.is_delimiter[text[place]]
+            start += place - start & -was_gap
+            starts[count], ends[count] = start, place
+            count, was_gap = count + (is_gap > was_gap), is_gap
+        starts[count], ends[count] = start, end
+        pieces.count = count + 1 - was_gap
+        return
     while True:
         while at < end and is_space(text[at]):
             at += 1
@@ -155,6 +167,9 @@ def split_at_separator(data, starts, ends, bytes separator not None, int64_t max
     cdef Splitter how
     # With no cuts allowed, even leading whitespace stays.
     how.cut = SEPARATOR if separator or maxsplit == 0 else WHITESPACE
+    cdef int byte
+    for byte in range(256):
+        how.is_delimiter[byte] = is_space(byte)
     how.separator = separator
     how.separator_length = len(separator)
     how.max_cuts = INT64_MAX if maxsplit < 0 else maxsplit

@@ -49,7 +49,7 @@ static Callbacks python;
 static void hold(Run *run) {
     run->work_unchecked += run->work, run->work = 0;
     if (!run->released) return;
-    PyEval_RestoreThread(run->released);
+    graphdsl_lock(run->released);
     run->released = NULL;
     for (Value *value; (value = run->dropped); release(run, value)) run->dropped = value->next;
 }

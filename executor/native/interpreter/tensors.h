@@ -8,6 +8,7 @@
 #endif
 
 #include "../strided.h"
+#include "ops_defs/python_lock.h"
 
 /* Kinds are the numbers of dtypes. An object is UNREAD until an op asks, and OTHER if it is none. */
 enum { UNREAD = -3, LIST, OTHER, FLOAT32 = 1, FLOAT64, INT32, UINT8, TEXT = 7, INT64 = 9, BOOL };
@@ -87,7 +88,7 @@ static void release(Run *run, Value *value) {
 }
 
 static void let_others_run(Run *run) {
-    if (!run->released) run->released = PyEval_SaveThread();
+    if (!run->released) run->released = graphdsl_unlock();
 }
 
 static Value *blank(int kind, int64_t bytes) {
