@@ -11,7 +11,7 @@ from itertools import islice
 
 import attrs
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.ops_defs.errors import printable
 from graphdsl.ops_defs.ir import Site
 

@@ -94,11 +94,12 @@ class Node:
         self.edited_attrs += (name,)
 
     def function_names(self) -> Iterator[str]:
-        """The functions that its attrs name."""
+        """The functions that its attrs name. A list has items of one kind."""
         for value in self.attrs.values():
-            for item in value if isinstance(value, tuple) else (value,):
-                if isinstance(item, FunctionRef):
-                    yield item.name
+            if (kind := type(value)) is FunctionRef:
+                yield value.name
+            elif kind is tuple and value and type(value[0]) is FunctionRef:
+                yield from (each.name for each in value)
 
 
 class Parameter(NamedTuple):

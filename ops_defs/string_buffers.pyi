@@ -27,9 +27,12 @@ def unpack(
     """A vector with one `bytes` object for each span."""
 
 def unpack_distinct(
-    data: NDArray[np.uint8], starts: NDArray[np.int64], ends: NDArray[np.int64]
+    data: NDArray[np.uint8],
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    by_start: dict[int, bytes],
 ) -> NDArray[np.object_]:
-    """The same for long strings. A span that stands several times gives one object."""
+    """The same for long strings. A span gives one object, which `by_start` keeps."""
 
 def copy_spans(
     data: NDArray[np.uint8],

@@ -20,6 +20,7 @@ cdef extern from "Python.h":
 cdef enum:
     LOOKAHEAD = 24  # objects fetched ahead of the one being copied
     SHORT = 16  # the longest string that may be given again
+    LONG = 256  # from this mean length on, text that several spans share counts once
     MOST_REPEATS = 4
     RECENT_BITS = 7
     RECENT = 1 << RECENT_BITS
@@ -52,7 +53,7 @@ cdef int64_t total_length(
     return total
 
 
-def byte_count(const int64_t[::1] starts, const int64_t[::1] ends):
+cpdef int64_t byte_count(const int64_t[::1] starts, const int64_t[::1] ends) noexcept:
     cdef int64_t total = 0
     cdef Py_ssize_t i
     for i in range(min(starts.shape[0], ends.shape[0])):
@@ -61,12 +62,13 @@ def byte_count(const int64_t[::1] starts, const int64_t[::1] ends):
 
 
 def bytes_held(const int64_t[::1] starts, const int64_t[::1] ends):
-    cdef int64_t total = 0, first = INT64_MAX, last = 0
-    cdef Py_ssize_t i
-    for i in range(min(starts.shape[0], ends.shape[0])):
-        total += ends[i] - starts[i]
-        first, last = min(first, starts[i]), max(last, ends[i])
-    return max(total // MOST_REPEATS, min(total, last - first)) + 16 * starts.shape[0]
+    cdef Py_ssize_t i, count = min(starts.shape[0], ends.shape[0])
+    cdef int64_t total = byte_count(starts, ends), first = INT64_MAX, last = 0
+    if total > LONG * count:
+        for i in range(count):
+            first, last = min(first, starts[i]), max(last, ends[i])
+        total = max(total // MOST_REPEATS, min(total, last - first))
+    return total + 16 * count
 
 
 cdef int append_items(PyObject** items, int64_t[::1] offsets, bytearray buffer) except -1:
@@ -199,22 +201,22 @@ def unpack(data, starts, ends):
     return Unpacker(data, starts, ends).between(0, len(starts))
 
 
-def unpack_distinct(const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends):
-    """For long strings. Their objects are filled while other threads run."""
+def unpack_distinct(
+    const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends, dict by_start
+):
+    """Its objects are filled while other threads run."""
     total_length(data.shape[0], starts, ends)
-    cdef Py_ssize_t i, first, total = 0
-    cdef dict firsts = {}
+    cdef Py_ssize_t i, length, total = 0
     cdef list items = []
-    cdef size_t[::1] targets = np.zeros(starts.shape[0], np.uintp)
+    cdef size_t[::1] targets = np.empty(starts.shape[0], np.uintp)
     for i in range(starts.shape[0]):
-        first = firsts.setdefault(starts[i], i)
-        if first < i and ends[first] == ends[i]:
-            items.append(items[first])
-        elif ends[i] - starts[i] < 2:
-            items.append(new_bytes(&data[0] + starts[i], ends[i] - starts[i]))
-        else:
-            items.append(item := PyBytes_FromStringAndSize(NULL, ends[i] - starts[i]))
-            targets[i], total = <size_t>PyBytes_AS_STRING(item), total + ends[i] - starts[i]
+        length, targets[i] = ends[i] - starts[i], 0
+        if length < 2:
+            item = new_bytes(&data[0] + starts[i], length)
+        elif (item := by_start.get(starts[i])) is None or len(item) != length:
+            item = by_start[starts[i]] = PyBytes_FromStringAndSize(NULL, length)
+            targets[i], total = <size_t>PyBytes_AS_STRING(item), total + length
+        items.append(item)
     cdef Released thread = release_gil_for(total // 8)
     for i in range(starts.shape[0]):
         if targets[i]:

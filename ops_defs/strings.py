@@ -110,13 +110,13 @@ _ZERO = np.array(0, np.int64)
 def repack(tensors: Sequence[Strings]) -> list[Strings]:
     """The same tensors, copied end to end into one new buffer."""
     lengths = [tensor.lengths for tensor in tensors]
-    sizes = [int(each.sum()) for each in lengths]
+    sizes = [tensor.nbytes for tensor in tensors]
     data = np.empty(sum(sizes), np.uint8)
     packed = []
     at = 0
     for tensor, length, size in zip(tensors, lengths, sizes, strict=True):
         string_buffers.copy_spans(*tensor.spans, data[at : at + size])
-        ends = (length.cumsum() + at).reshape(tensor.shape)
+        ends = (np.add.accumulate(length.ravel()) + at).reshape(tensor.shape)
         packed.append(Strings(data, ends - length, ends))
         at += size
     return packed

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import LARGE_ARRAY_BYTES, Block, Column, Dense, Loose
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import LARGE_ARRAY_BYTES, Column, Dense, Loose
 from graphdsl.executor.blocks.recycling import recycled
 from graphdsl.ops_defs.tensors import Array
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.scheduling.deadlines import INTERRUPTIONS
 from graphdsl.executor.tuning import Tuning
 

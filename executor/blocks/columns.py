@@ -1,4 +1,4 @@
-"""A block of dataset elements, held as one column for each component."""
+"""One component of many dataset elements, in the most regular form that it allows."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ from graphdsl.ops_defs.string_buffers import Unpacker, bytes_held, copy_spans, u
 from graphdsl.ops_defs.strings import Offsets, Strings
 from graphdsl.ops_defs.tensors import Array, Opaque, Tensor
 
-Element: TypeAlias = tuple[Tensor, ...]
 Selection: TypeAlias = slice | Offsets  # a slice has no step
 
 LARGE_ARRAY_BYTES = 1 << 15
@@ -271,11 +270,11 @@ class LongStrings(Column):
         self._nbytes: int | None = None
 
     @classmethod
-    def if_long(cls, column: Column) -> Column:
-        """The column in this form, if it holds long strings."""
+    def if_long(cls, column: Column, made: dict[int, Any] | None = None) -> Column:
+        """The column in this form, if it holds long strings. Columns may share what they `made`."""
         if type(column) is Dense and isinstance(strings := column.tensor, Strings):
             is_long = strings.size and strings.nbytes >= _LONG_STRING_BYTES * strings.size
-            return cls(_distinct_objects(strings)) if is_long else column
+            return cls(_distinct_objects(strings, made)) if is_long else column
         return column
 
     def __len__(self) -> int:
@@ -335,9 +334,10 @@ def _objects_in(column: Column) -> Any:
     return None if dense is None else _distinct_objects(dense.tensor)
 
 
-def _distinct_objects(strings: Strings) -> Array:
+def _distinct_objects(strings: Strings, made: dict[int, Any] | None = None) -> Array:
     """A string that stands several times, as a frame does in overlapping windows, is made once."""
-    return unpack_distinct(*strings.spans).reshape(strings.shape)
+    by_start = {} if made is None else made.setdefault(id(strings.data), {})
+    return unpack_distinct(*strings.spans, by_start).reshape(strings.shape)
 
 
 class Loose(Column):
@@ -459,79 +459,3 @@ def join_columns(columns: Sequence[Column], *, keeps_form: bool = False) -> Colu
     kind = type(columns[0])
     is_one_kind = all(type(each) is kind for each in columns)
     return kind.join(columns) if is_one_kind else _join_rows(columns)
-
-
-class Block:
-    """Elements that travel together. An empty block, which is false, ends a dataset."""
-
-    __slots__ = ("columns", "count")
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
-        self.count = len(columns[0]) if columns else 0
-
-    @classmethod
-    def of(cls, elements: Sequence[Element]) -> Block:
-        if len(elements) == 1:
-            return cls([Loose(component) for component in zip(*elements, strict=True)])
-        return cls([column_of(component) for component in zip(*elements, strict=True)])
-
-    @classmethod
-    def of_rows(cls, components: Sequence[Tensor]) -> Block:
-        """One element for each row of these tensors."""
-        return cls([Dense(component) for component in components])
-
-    @classmethod
-    def join(cls, blocks: Sequence[Block]) -> Block:
-        filled = [block for block in blocks if block.count]
-        if len(filled) == 1:
-            return filled[0]
-        return cls([join_columns(each) for each in zip(*(b.columns for b in filled), strict=True)])
-
-    def __len__(self) -> int:
-        return self.count
-
-    def at(self, index: int) -> Element:
-        return tuple([column.at(index) for column in self.columns])
-
-    def __iter__(self) -> Iterator[Element]:
-        return zip(*self.columns, strict=True)
-
-    def select(self, selection: Selection) -> Block:
-        return Block([column.select(selection) for column in self.columns])
-
-    def between(self, start: int, stop: int) -> Block:
-        return self if start == 0 and stop >= self.count else self.select(slice(start, stop))
-
-    @property
-    def nbytes(self) -> int:
-        return sum(column.nbytes for column in self.columns)
-
-    def to_python(self) -> Iterator[tuple[object, ...]]:
-        """Each element as users get it."""
-        return zip(*[column.to_python() for column in self.columns], strict=True)
-
-
-class NewBatch(Block):
-    """One element whose arrays at `new` nothing else holds, so a user may get them without a copy.
-
-    A stage that keeps such a block must pass on a plain one.
-    """
-
-    __slots__ = ("_new",)
-
-    def __init__(self, columns: Sequence[Column], new: Sequence[bool]) -> None:
-        super().__init__(columns)
-        self._new = new
-
-    def to_python(self) -> Iterator[tuple[object, ...]]:
-        return iter([tuple(map(_handed_over, self.columns, self._new))])
-
-
-def _handed_over(column: Column, is_new: bool) -> object:
-    if is_new and isinstance(column, (Dense, Loose)) and type(batch := column.at(0)) is np.ndarray:
-        return batch if batch.flags.c_contiguous and batch.flags.writeable else batch.copy()
-    return next(column.to_python())
-
-
-EMPTY_BLOCK = Block(())

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.blocks.columns import (
-    Block,
     Column,
     Dense,
     Jagged,

@@ -14,7 +14,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block, Column, Selection, column_of
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import Column, Selection, column_of
 from graphdsl.executor.pipeline.state import Saveable
 from graphdsl.ops_defs.dtypes import DType
 from graphdsl.ops_defs.errors import InvalidArgumentError

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block, LongStrings, Selection
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import LongStrings, Selection
 from graphdsl.ops_defs.rows import splits_of
 from graphdsl.ops_defs.strings import Offsets
 
@@ -68,7 +69,8 @@ def picked_later(block: Block) -> Block:
     """The block in this form, if it has enough columns for that to pay."""
     if isinstance(block, Picks) or len(block.columns) < _FEWEST_COLUMNS:
         return block
-    source = Block(list(map(LongStrings.if_long, block.columns)))
+    made: dict[int, Any] = {}
+    source = Block([LongStrings.if_long(column, made) for column in block.columns])
     return Picks([source], [block.nbytes / block.count], np.arange(block.count))
 
 
@@ -82,7 +84,9 @@ def joined_later(blocks: Sequence[Block]) -> Block:
     for block in map(picked_later, filled):
         assert isinstance(block, Picks)
         first, shifts = 0, []
-        lowest, highest = int(block._rows.min()), int(block._rows.max())
+        lowest = highest = 0
+        if len(block._sources) > 1:
+            lowest, highest = int(block._rows.min()), int(block._rows.max())
         for source, size in zip(block._sources, block._sizes, strict=True):
             if lowest < first + source.count and highest >= first and source not in starts:
                 starts[source], total = total, total + source.count

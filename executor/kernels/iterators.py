@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.blocks.block import Element
 from graphdsl.executor.kernels.optionals import Optional
 from graphdsl.executor.pipeline.declared_types import Declared
 from graphdsl.executor.pipeline.progress import Pass

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.blocks.block import Element
 from graphdsl.executor.kernels.arrays.fills import zeros_for
 from graphdsl.executor.pipeline.declared_types import Declared
 from graphdsl.executor.pipeline.state import Saveable

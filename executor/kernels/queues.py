@@ -142,7 +142,7 @@ def queue_enqueue(
     resolve = runtime.resources.resolve
 
     def run(handle: Tensor, components: Element) -> None:
-        queue = resolve(handle, Queue)
+        queue = handle if type(handle) is Queue else resolve(handle, Queue)
         if queue.dtypes != Tcomponents:
             raise _other_dtypes(queue, Tcomponents)
         if (found := [*map(_shape_of, components)]) != queue.dims:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from graphdsl.executor.blocks.assembly import Assembly
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.picks import joined_later, picked_later
 from graphdsl.executor.draws import drawing_from
 from graphdsl.executor.pipeline.feed_draws import FeedDraws, Overlap

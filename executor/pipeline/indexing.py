@@ -13,8 +13,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.blocks.block_sizing import Pace
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.orders import Change, Order, mapped
 from graphdsl.executor.pipeline.stages import Cursor, Index, Stage

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.blocks.block_sizing import ROOM, TooLargeError, expect_room
-from graphdsl.executor.blocks.columns import Block, Column, Repeated, Selection
+from graphdsl.executor.blocks.columns import Column, Repeated, Selection
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.pipeline.stages import Stage
 from graphdsl.executor.plan.block_runs import Meter, current_meter, metered

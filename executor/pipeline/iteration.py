@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from graphdsl.checker.report import name_of
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.initializers import initializers_for
 from graphdsl.executor.pipeline.cycles import restore_cycles, saved_cycles
 from graphdsl.executor.pipeline.progress import Pass

@@ -6,8 +6,8 @@ import copy
 import time
 from functools import partial
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.blocks.block_sizing import SLACK, JobSize, TooLargeError
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.draws import Streams, Turn, current_streams, drawing_from
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.read_ahead import Reach, ReadAhead, Reading, Work

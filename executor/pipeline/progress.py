@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.blocks.recycling import Spares, held_spares
 from graphdsl.executor.native.handout import Handout
 from graphdsl.executor.pipeline.feeds import Feed, Mark

@@ -16,7 +16,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.pipeline.feeds import Feed, Mark
 from graphdsl.executor.pipeline.stages import State
 from graphdsl.executor.scheduling import deadlines

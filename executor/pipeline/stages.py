@@ -10,7 +10,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.draws import DrawSource, Share
 from graphdsl.executor.pipeline.orders import Order
 from graphdsl.executor.plan.functions import Routine, is_repeatable

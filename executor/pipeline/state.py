@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block, Column, Dense, Jagged, Loose
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Loose
 from graphdsl.executor.pipeline.feeds import Mark
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.codec import schema

@@ -7,14 +7,9 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.block_sizing import JobSize
-from graphdsl.executor.blocks.columns import (
-    EMPTY_BLOCK,
-    Block,
-    Column,
-    Element,
-    Repeated,
-)
+from graphdsl.executor.blocks.columns import Column, Repeated
 from graphdsl.executor.blocks.rules import Batched, as_column
 from graphdsl.executor.draws import DrawSource, current_streams
 from graphdsl.executor.native.interpreter.programs import Interpreter

@@ -23,11 +23,12 @@ class BetweenDraws:
     """For a few large elements, which gain nothing from block rules.
 
     A step that draws is a stretch of its own, so the job that comes next waits for that alone.
+    A parser keeps its rule, which costs no more than one call of its kernel.
     """
 
     def __init__(self, program: Program) -> None:
         lead = leading_count(program.steps, program.constants)
-        rest = _runs(program.steps[lead:], lambda step: not step.bound.draws)
+        rest = _runs(program.steps[lead:], lambda step: not (step.bound.draws or _parses(step)))
         self._program = _joined(program, [program.steps[:lead], *rest], bool)
 
     def run(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
@@ -35,6 +36,8 @@ class BetweenDraws:
 
     @staticmethod
     def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+        if count > 1 and (parts := step.bound.parts) and all(map(_parses, parts.steps)):
+            return run_program(parts, count, inputs)
         # Whatever takes a few results will loop over them too, so they are not joined.
         return run_on_each(step, count, inputs, stays_apart=count < FEWEST_FOR_RULES)
 
@@ -69,6 +72,10 @@ class BetweenRules:
         if pays and (step.bound.draws or not is_uniform(list(inputs))):
             return run_on_each(step, count, inputs, stays_apart=False)
         return run_program(parts, count, inputs)
+
+
+def _parses(step: Step) -> bool:
+    return step.signature.op.family == "parsing.examples"
 
 
 def _runs(steps: Sequence[Step], belongs: Callable[[Step], bool]) -> list[Sequence[Step]]:

@@ -73,7 +73,7 @@ class Queue(Resource):
         self.unseen_failure: errors.OpError | None = None  # until a dequeue has raised it
         self._failure: errors.OpError | None = None
         self._order = order
-        self._held = order.held
+        self._held, self._add = order.held, order.add
         self._capacity = settings["capacity"] if settings["capacity"] >= 0 else sys.maxsize
         self._fillers = fillers
         self._enqueues: deque[_Enqueue] = deque()
@@ -92,7 +92,7 @@ class Queue(Resource):
         with self._lock:
             fits = len(self._held) + len(elements) <= self._capacity
             if fits and not self._enqueues and not self.is_closed:
-                self._order.add(elements)
+                self._add(elements)
                 if self._dequeues:
                     self._serve_dequeues()
                 return
@@ -192,7 +192,7 @@ class Queue(Resource):
                 continue
             room = max(0, self._capacity - len(self._held))
             fitting = request.elements[request.added : request.added + room]
-            self._order.add(fitting)
+            self._add(fitting)
             request.added += len(fitting)
             self.is_closed = request.closes
             changed = changed or request.closes or bool(fitting)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from itertools import repeat
 from typing import Any, ClassVar, TypeAlias
 
@@ -24,8 +24,9 @@ class Order(ABC):
     reserve = 0  # how many stay back until the queue is closed
     fills_by_parts: ClassVar[bool] = True  # whether a batch may take some while it waits for more
 
-    def add(self, elements: Sequence[Element]) -> None:
-        self.held.extend(elements)
+    @property
+    def add(self) -> Callable[[Sequence[Element]], None]:
+        return self.held.extend
 
     @abstractmethod
     def take(self, count: int) -> list[Element]: ...
@@ -61,7 +62,11 @@ class LowestFirst(Order):
     def __init__(self) -> None:
         self.held = []
 
-    def add(self, elements: Sequence[Element]) -> None:
+    @property
+    def add(self) -> Callable[[Sequence[Element]], None]:
+        return self._push
+
+    def _push(self, elements: Sequence[Element]) -> None:
         for element in elements:
             entry = _Priority(element[0])
             entry.element = element

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import Position
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
 from graphdsl.executor.formats.indexed.files import IndexedFile

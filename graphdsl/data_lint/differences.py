@@ -9,7 +9,7 @@ from graphdsl.data_lint import readers
 from graphdsl.data_lint.certainty import Problem
 from graphdsl.data_lint.sampling import Sample, bounded_reads
 from graphdsl.data_lint.values import File
-from graphdsl.executor.blocks.columns import Block, Element
+from graphdsl.executor.blocks.block import Block, Element
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.ops_defs.errors import OpError, ResourceExhaustedError, quote
 from graphdsl.ops_defs.filesystem.files import display_path

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from graphdsl.data_lint.values import File
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.kernels.readers import OPENERS
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.plan.runtime import Runtime

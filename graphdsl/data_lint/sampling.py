@@ -14,7 +14,8 @@ from graphdsl.checker.ranges.tables import Entries
 from graphdsl.checker.ranges.values import is_real, thinned
 from graphdsl.data_lint import readers
 from graphdsl.data_lint.values import File
-from graphdsl.executor.blocks.columns import Block, Dense
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import Dense
 from graphdsl.executor.formats.common.detection import is_pipe
 from graphdsl.executor.formats.common.reader import record_limit
 from graphdsl.ops_defs import errors

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.ops_defs import errors
 from graphdsl.ops_defs.filesystem.files import File, display_path
 from graphdsl.ops_defs.strings import Buffer, Offsets

@@ -6,7 +6,7 @@ import os
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import BLOCK_BYTES
 from graphdsl.executor.formats.indexed.files import IndexedFile, bytes_at
 from graphdsl.ops_defs.filesystem.files import open_file

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.streams import HEAD_BYTES
 from graphdsl.executor.formats.indexed.arrow_columns import (
     Fill,

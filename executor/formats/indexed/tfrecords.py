@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.indexed.files import IndexedFile, bytes_at
 from graphdsl.executor.formats.tfrecord.reader import CHECKSUM_BYTES, HEADER_BYTES, RecordReader
 from graphdsl.executor.native import record_framing

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from graphdsl.executor.blocks.columns import Block, Element
+from graphdsl.executor.blocks.block import Block, Element
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import PassOn, index_into
 from graphdsl.executor.pipeline.registration import dataset_kernel

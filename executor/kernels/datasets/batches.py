@@ -10,16 +10,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import (
-    EMPTY_BLOCK,
-    Block,
-    Column,
-    Element,
-    Jagged,
-    Loose,
-    NewBatch,
-    as_dense,
-)
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element, NewBatch
+from graphdsl.executor.blocks.columns import Column, Jagged, Loose, as_dense
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.datasets.maps import Map
 from graphdsl.executor.kernels.datasets.picked_batches import FixedBatches, index_of_batches

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.blocks.compaction import detached_block
 from graphdsl.executor.formats.tfrecord.reader import RecordReader
 from graphdsl.executor.formats.tfrecord.writer import RecordFileWriter

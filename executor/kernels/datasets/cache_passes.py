@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.draws import current_streams, positions_of
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State

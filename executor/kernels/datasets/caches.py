@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, ClassVar
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.draws import redrawing
 from graphdsl.executor.kernels.datasets.cache_files import SUFFIX

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Repeated
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.columns import Repeated
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.arrays.views import numbers_of
 from graphdsl.executor.kernels.math.axes import element_shape

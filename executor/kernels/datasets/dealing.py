@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.random import RandomStream

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.kernels.datasets.cache_files import CacheReader, CacheWriter, Maker
 from graphdsl.executor.kernels.datasets.cache_passes import Filling
 from graphdsl.executor.pipeline.feeds import Mark

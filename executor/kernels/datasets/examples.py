@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.blocks.block import Element
 from graphdsl.executor.blocks.packed_columns import EncodedRagged, SparsePart, variants
 from graphdsl.executor.formats.common.faults import RecordError
 from graphdsl.executor.formats.example.parser import ExampleParser

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.reader import Position, Reader
 from graphdsl.executor.origins import Origins
 from graphdsl.executor.pipeline.stages import Cursor, State

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.decoding import DecodedLineReader
 from graphdsl.executor.formats.common.detection import compression_in, is_pipe
 from graphdsl.executor.formats.csv.records import CsvDecoder, CsvReader

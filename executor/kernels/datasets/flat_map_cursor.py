@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.block_sizing import SLACK, JobSize, TooLargeError
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.kernels.datasets.interleave_cursor import LONGEST_TURN, Form, Interleave
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.inner_datasets import flattened_block, has_inner_blocks

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.block_sizing import Pace
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.pipeline.declared_types import Declared
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.registration import dataset_kernel

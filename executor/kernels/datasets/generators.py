@@ -9,7 +9,7 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Element
+from graphdsl.executor.blocks.block import Element
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import ElementCursor, Stage, State
 from graphdsl.executor.plan.functions import Closure, Routine

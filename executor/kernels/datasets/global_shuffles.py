@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.permutations import permuted
 from graphdsl.executor.pipeline.epochs import Epochs
 from graphdsl.executor.pipeline.feeds import Feed

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element, Loose
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import Loose
 from graphdsl.executor.blocks.compaction import detached_block
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.kernels.datasets.windows import Window

@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.blocks.picks import Picks, joined_later
 from graphdsl.executor.draws import positions_of, redrawing
 from graphdsl.executor.pipeline.feed_draws import Overlap
@@ -228,7 +229,7 @@ class Interleave(Cursor):
         if stop <= lap or len(parts) == 1:
             return block
         # The row in `block` at which each place would start, had it given from position 0.
-        firsts = np.cumsum([0, *(part.count for part in parts[:-1])])
+        firsts = np.array([0, *accumulate(part.count for part in parts[:-1])])
         firsts[0] = -start
         turns, within = np.divmod(np.arange(start, stop), turn)
         laps_done, numbers = np.divmod(turns, len(self._places))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.datasets.flat_map_cursor import FlatMap
 from graphdsl.executor.kernels.datasets.interleave_cursor import (

@@ -9,7 +9,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import Dense
 from graphdsl.executor.blocks.picks import joined_later
 from graphdsl.executor.blocks.rules import Batched
 from graphdsl.executor.kernels.datasets.sources import indexed_stage

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.pipeline.declared_types import Declared
 from graphdsl.executor.plan.functions import Closure, Routine
 from graphdsl.executor.plan.runtime import Runtime

@@ -6,13 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import (
-    EMPTY_BLOCK,
-    Block,
-    Column,
-    Element,
-    as_dense,
-)
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import Column, as_dense
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import index_through

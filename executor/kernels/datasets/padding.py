@@ -8,8 +8,9 @@ from itertools import pairwise
 import attrs
 import numpy as np
 
+from graphdsl.executor.blocks.block import Block, Element
 from graphdsl.executor.blocks.block_sizing import Pace
-from graphdsl.executor.blocks.columns import Block, Column, Dense, Element, Jagged, Loose, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, Loose, as_jagged
 from graphdsl.executor.blocks.packed_columns import SparseColumn
 from graphdsl.executor.kernels.datasets.batches import Batch
 from graphdsl.executor.kernels.datasets.picked_batches import index_of_batches

@@ -8,7 +8,7 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import index_of, picked
 from graphdsl.executor.pipeline.orders import Expanded, Order

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.indexing import PassOn, passing
 from graphdsl.executor.pipeline.read_ahead import Reach, Reading

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.kernels.datasets.interleave_cursor import dataset_from
 from graphdsl.executor.kernels.datasets.joins import SideBySide, expect_alike
 from graphdsl.executor.pipeline.feeds import Feed

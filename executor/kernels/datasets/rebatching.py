@@ -9,7 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.columns import Column
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, ElementCursor, Stage, as_stage

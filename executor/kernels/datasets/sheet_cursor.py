@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.formats.common.detection import is_pipe
 from graphdsl.executor.formats.csv.sheet_cells import among
 from graphdsl.executor.formats.csv.sheet_layout import Heading, take_header

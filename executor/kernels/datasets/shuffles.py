@@ -9,7 +9,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.draws import DrawSource
 from graphdsl.executor.kernels.datasets.counts import Repeat
 from graphdsl.executor.kernels.datasets.dealing import dealt

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, as_stage

@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.columns import Dense, Jagged, as_jagged
 from graphdsl.executor.blocks.rules import Batched, as_column, count_of, is_uniform
 from graphdsl.executor.kernels.arrays.fills import ranges_of
 from graphdsl.executor.kernels.math.axes import element_shape

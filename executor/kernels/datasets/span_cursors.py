@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Element
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block, Element
 from graphdsl.executor.formats.indexed.files import BadRowError, IndexedFile, Opener
 from graphdsl.executor.origins import Origins
 from graphdsl.executor.pipeline.indexing import Gathering, gathered, located

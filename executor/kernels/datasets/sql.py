@@ -14,8 +14,8 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
 from graphdsl.executor.blocks.block_sizing import Pace
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block
 from graphdsl.executor.pipeline.registration import dataset_kernel
 from graphdsl.executor.pipeline.stages import Cursor, Stage, State
 from graphdsl.executor.plan.runtime import Runtime

@@ -9,7 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.compaction import Pile
 from graphdsl.executor.kernels.datasets.maps import Applying, Predicate, verdicts
 from graphdsl.executor.native.key_index import IntIndex, StringIndex

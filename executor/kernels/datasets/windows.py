@@ -8,7 +8,8 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from graphdsl.executor.blocks.columns import EMPTY_BLOCK, Block, Column, Dense
+from graphdsl.executor.blocks.block import EMPTY_BLOCK, Block
+from graphdsl.executor.blocks.columns import Column, Dense
 from graphdsl.executor.blocks.rules import Batched, is_uniform
 from graphdsl.executor.kernels.arrays.views import first_of
 from graphdsl.executor.kernels.datasets.sources import Indexed

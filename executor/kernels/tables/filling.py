@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphdsl.executor.blocks.columns import Block
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.kernels.tables.access import table_behind
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.plan.runtime import Runtime

@@ -14,7 +14,7 @@ enum {
 static Value *aligned(const Call *call, Value **parts, int kind, Value *text) {
     int64_t dims[MOST_AXES];
     int rank = common_dims(call->in, call->inputs, dims);
-    Value *result = rank < 0 ? NULL : made(kind, rank, dims, text);
+    Value *result = rank < 0 ? NULL : result_of(call, kind, rank, dims, text);
     if (result) EACH(i, call->inputs) {
         Value *x = call->in[i];
         parts[i] = x->size == result->size || (x->size == 1 && x->kind != BOOL && x->kind != TEXT) ? shared(x) : broadcast(x, rank, dims);
@@ -174,7 +174,7 @@ static int cast(const Call *call) {
     Value *x = call->in[0];
     if (call->settings[1]) return 0;
     if (x->kind == call->settings[0]) return give(call, shared(x));
-    Value *result = made((int)call->settings[0], x->rank, x->dims, NULL);
+    Value *result = result_of(call, (int)call->settings[0], x->rank, x->dims, NULL);
     if (result && cast_entries(x->kind, result->kind, result->data, x->data, x->size)) return give(call, result);
     release(call->run, result);
     return 0;

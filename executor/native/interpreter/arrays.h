@@ -339,6 +339,24 @@ static int where(const Call *call) {
     return give(call, result);
 }
 
+/* Into a vector, as for the labels of one example. */
+static int scatter(const Call *call) {
+    Value *indices = call->in[0], *updates = call->in[1];
+    int64_t dims[MOST_AXES];
+    if (read_vector(call->in[2], dims) != 1 || updates->rank != 1 || !updates->size) return 0;
+    if (!has_dims(indices, 2, (int64_t[]){updates->size, 1}) || !(is_index(updates) || updates->kind == FLOAT32)) return 0;
+    EACH(i, indices->size) if (integer_at(indices, i) < 0 || integer_at(indices, i) >= dims[0]) return 0;
+    Value *result = made(updates->kind, 1, dims, NULL);
+    if (!result) return 0;
+    memset(result->data, 0, bytes_of(result));
+    EACH(i, indices->size) {
+        int64_t at = integer_at(indices, i);
+        if (updates->kind == FLOAT32) ((float *)result->data)[at] += ((float *)updates->data)[i];
+        else set_integer(result, at, (int64_t)((uint64_t)integer_at(result, at) + (uint64_t)integer_at(updates, i)));
+    }
+    return give(call, result);
+}
+
 static int one_hot(const Call *call) {
     Value *indices = call->in[0], *text;
     int64_t dims[MOST_AXES + 1] = {0}, depth = is_lone_index(call->in[1]) ? integer_at(call->in[1], 0) : -1;

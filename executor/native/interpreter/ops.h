@@ -50,6 +50,7 @@ static const NativeOp NATIVE_OPS[] = {
     {"Range", count_up, IN_ROWS, INDICES, ""},
     {"Where", where, IN_ROWS, FLAGS, ""},
     {"OneHot", one_hot, IN_ROWS, INTEGERS, "axis"},
+    {"ScatterNd", scatter, IN_ROWS, INDICES, ""},
     {"Shape", measure_shape, QUICK, ANY, "out_type", 0, 1},
     {"Size", measure_size, QUICK, ANY, "out_type", 0, 1},
     {"Rank", measure_rank, QUICK, ANY, "", 0, 1},

@@ -124,7 +124,8 @@ static int run_flow(Run *run, Instruction *step, Value **in, Value **out) {
     if (!callee || (step->flow == WHILE && !(body = callee_of(run, step, 1)))) return -1;
     if (step->flow == CHAIN) {
         EACH(i, step->inputs) if (ensure_read(run, in[i]) < 0) return -1;
-        if ((status = in_slabs(run, run_chain, callee, in, step->inputs, out)) == 1 || status == -1) return status;
+        status = in_slabs(run, run_chain, callee, callee->instructions + callee->count - 2, in, step->inputs, out);
+        if (status == 1 || status == -1) return status;
     }
     run->depth++;
     if (!body) status = execute(run, callee, in + (step->flow == BRANCH || step->flow == CASE), out);
@@ -135,7 +136,7 @@ static int run_flow(Run *run, Instruction *step, Value **in, Value **out) {
 
 static int run_op(Run *run, const void *instruction, Value **in, Value **out) {
     const Instruction *step = instruction;
-    Call call = {run, in, out, step->inputs, step->outputs, step->op->variant, step->settings};
+    Call call = {run, in, out, step->inputs, step->outputs, step->op->variant, step->settings, run->placed_step == step};
     if (step->op->manner <= BY_ENTRY) EACH(i, step->inputs) if (!pack_in_place(run, in + i)) return 0;
     if (!step->op->run(&call)) return 0;
     run->work += 6 + (step->op->manner == QUICK ? 0 : bytes_of(out[0]) / 128);
@@ -151,7 +152,8 @@ static int run_native(Run *run, const Instruction *step, Value **in, Value **out
         bytes += bytes_of(in[i]);
     }
     if (op->kinds != ANY && !(op->kinds >> in[0]->kind & 1)) return 0;
-    int status = op->manner == BY_ENTRY && bytes > ALWAYS_PACKED_BYTES ? in_slabs(run, run_op, step, in, step->inputs, out) : NOT_IN_SLABS;
+    int has_slabs = op->manner == BY_ENTRY && bytes > ALWAYS_PACKED_BYTES;
+    int status = has_slabs ? in_slabs(run, run_op, step, step, in, step->inputs, out) : NOT_IN_SLABS;
     if (status != NOT_IN_SLABS) return status;
     if (op->manner != QUICK && bytes >= BYTES_BEFORE_RELEASE) let_others_run(run);
     return run_op(run, step, in, out);

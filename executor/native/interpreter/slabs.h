@@ -38,7 +38,8 @@ static Value *slab_of(Run *run, const Cut *cut, int rank, int axis, const int64_
 }
 
 /* Gives what `work` does, or NOT_IN_SLABS if the inputs are small or do not broadcast. */
-static int in_slabs(Run *run, SlabWork work, const void *context, Value **in, int count, Value **out) {
+static int in_slabs(Run *run, SlabWork work, const void *context, const void *last_step,
+                    Value **in, int count, Value **out) {
     int64_t dims[MOST_AXES], index[MOST_AXES] = {0}, inner = 1;
     Cut cuts[MOST_SLAB_INPUTS];
     Value *slabs[MOST_SLAB_INPUTS], *result = NULL;
@@ -54,10 +55,14 @@ static int in_slabs(Run *run, SlabWork work, const void *context, Value **in, in
         Value *part = NULL;
         length = dims[axis] - index[axis] < most ? dims[axis] - index[axis] : most;
         EACH(i, count) status &= (slabs[i] = slab_of(run, cuts + i, rank, axis, index, length)) != NULL;
+        if (result) run->placed_step = last_step, run->place = result->data + done * entry_bytes(result->kind);
+        run->place_size = length * inner;
         if (status) status = work(run, context, slabs, &part);
+        run->placed_step = NULL;
         EACH(i, count) release(run, slabs[i]);
         if (status > 0 && !result) result = made(part->kind, rank, dims, NULL);
-        if (status > 0 && (status = result && part->is_packed && part->size == length * inner))
+        if (status > 0) status = result && part->is_packed && part->size == length * inner;
+        if (status > 0 && (!done || part->data != run->place))
             memcpy(result->data + done * entry_bytes(part->kind), part->data, bytes_of(part));
         release(run, part);
         index[axis] += length;

@@ -43,6 +43,9 @@ typedef struct {
     Value *dropped;
     int64_t work, work_unchecked; /* in about 10 ns: since Python last ran, and since a check */
     int64_t calls, calls_checked; /* of kernels */
+    const void *placed_step; /* may make its result in `place`, if that has as many entries */
+    char *place;
+    int64_t place_size;
     int depth;
 } Run;
 
@@ -52,6 +55,7 @@ typedef struct {
     Value **in, **out;
     int inputs, outputs, variant;
     const int64_t *settings;
+    int has_place;
 } Call;
 
 #define EACH(i, count) for (int64_t i = 0; i < (count); i++)
@@ -147,6 +151,16 @@ static Value *made(int kind, int64_t rank, const int64_t *dims, Value *text) {
     EACH(axis, rank) value->dims[axis] = dims[axis];
     row_steps(kind, rank, dims, value->steps);
     return value;
+}
+
+/* The result of an entrywise op, which may lie in the large tensor that it is a slab of. */
+static Value *result_of(const Call *call, int kind, int rank, const int64_t *dims, Value *text) {
+    if (!call->has_place || size_of(kind, rank, dims) != call->run->place_size) return made(kind, rank, dims, text);
+    Value *value = blank(kind, 0);
+    if (!value) return NULL;
+    value->rank = rank, value->size = call->run->place_size, value->data = call->run->place;
+    EACH(axis, rank) value->dims[axis] = dims[axis];
+    return row_steps(kind, rank, dims, value->steps), value;
 }
 
 /* For a loop that numpy beats on more entries. */

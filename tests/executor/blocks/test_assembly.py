@@ -56,7 +56,7 @@ def test_an_error_drops_the_unfinished_batch(ops):
 
 def test_a_timeout_in_the_middle_of_a_batch_loses_nothing(ops):
     queue = ops.io.queue(gd.TensorSpec(gd.int64, []))
-    taken = ops.data.range(7).map(lambda _: queue.dequeue())
+    taken = ops.data.range(99).map(lambda _: queue.dequeue())
     batches = taken.map(lambda n: (ops.fill([SIDE, SIDE], n), n)).batch(7)
     iterator = ops.data.iterator(output_types=[gd.int64] * 2, output_shapes=[None] * 2)
     batch = list(ops.data.iterator_get_next(iterator))

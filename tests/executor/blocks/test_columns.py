@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphdsl.executor.blocks.block import Block
 from graphdsl.executor.blocks.columns import (
-    Block,
     Column,
     Dense,
     Jagged,

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from graphdsl.executor.blocks.columns import Block, Dense, LongStrings, Repeated, join_columns
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import Dense, LongStrings, Repeated, join_columns
 from graphdsl.executor.blocks.picks import Picks, joined_later, picked_later
 from graphdsl.ops_defs.strings import Strings
 from graphdsl.ops_defs.tensors import to_python

@@ -76,6 +76,10 @@ def inputs_for(step, rng):
                 inputs.append(np.array(sizes).astype(dtype.numpy))
             else:
                 inputs.append(tensor_of(dtype, shape, rng))
+    if step.signature.op.name == "ScatterNd" and rng.random() < 0.5:
+        kinds = step.signature.inputs.dtypes
+        places = rng.integers(0, 5, (count, 1)).astype(kinds[0].numpy)
+        inputs = [places, tensor_of(kinds[1], (count,), rng), np.array([4], kinds[2].numpy)]
     texts = [x for x in inputs if isinstance(x, Strings)]
     if len(texts) > 1 and rng.random() < 0.7:
         shared = iter(repack(texts))

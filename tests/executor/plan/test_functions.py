@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
-from graphdsl.executor.blocks.columns import Block, Dense
+from graphdsl.executor.blocks.block import Block
+from graphdsl.executor.blocks.columns import Dense
 from graphdsl.executor.plan import block_runs
 from graphdsl.executor.plan.functions import Closure
 from graphdsl.executor.plan.runtime import Runtime
