@@ -5,6 +5,7 @@ Sizes follow from the data alone, never from the clock, so a saved state does no
 
 from __future__ import annotations
 
+import math
 import threading
 
 from graphdsl.executor.blocks.block import Block
@@ -14,7 +15,7 @@ from graphdsl.executor.tuning import Tuning
 _GROWTH = 32
 _FIRST_JOB = 4  # until the size of what a function makes is known
 _MOST_VOTES = 3
-_FEWEST_FOR_SCRATCH = 16  # values that would allow fewer are made for one element at a time
+_FEWEST_IN_STRETCHES = 16
 _LARGE_VALUE = 1 << 11  # bytes of one element, from which a block of them outgrows the cache
 SLACK = 8  # how many times too large or too small a job may be before jobs are cut anew
 
@@ -40,7 +41,11 @@ class JobSize:
         has_large_values: whether each element makes some. It changes only where `count` may.
     """
 
-    def __init__(self, tuning: Tuning, most: int) -> None:
+    def __init__(self, tuning: Tuning, most: int, *, has_stretches: bool = False) -> None:
+        """With `has_stretches`, large values are mostly made for one element at a time."""
+        self._most_scratch = (
+            tuning.block_bytes / _FEWEST_IN_STRETCHES if has_stretches else math.inf
+        )
         self.count = min(_FIRST_JOB, most)
         self.is_settled = most == 1
         self._most = most
@@ -61,7 +66,7 @@ class JobSize:
         """Takes a job's length, its results' bytes and, if known, those of its largest value."""
         self._scratch_bytes = self._scratch_bytes if scratch is None else scratch / count
         self.is_measured = True
-        scratch_bytes = min(self._scratch_bytes, self._block_bytes / _FEWEST_FOR_SCRATCH)
+        scratch_bytes = min(self._scratch_bytes, self._most_scratch)
         latest = max(1 / count, nbytes / count, scratch_bytes)
         weight = 0.25 if self.is_settled and self._element_bytes else 1.0
         self._element_bytes += weight * (latest - self._element_bytes)
@@ -77,6 +82,7 @@ class JobSize:
         """After a job of this length was too large."""
         self.count = 1 << max(1, count // SLACK).bit_length() - 1
         self._element_bytes, self.is_settled = self._block_bytes / self.count, True
+        self._most_scratch = math.inf
 
 
 class TooLargeError(Exception):

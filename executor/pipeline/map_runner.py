@@ -93,7 +93,9 @@ class MapRunner:
         self._tuning = tuning = source.stage.tuning
         routine = function.routine
         most = tuning.block_size if routine.python_threads is None else 1
-        self._size = routine.job_size = routine.job_size or JobSize(tuning, most)
+        self._size = routine.job_size = routine.job_size or JobSize(
+            tuning, most, has_stretches=True
+        )
         self._count, self._was_large = self._size.count, self._size.has_large_values
         streams = current_streams() if routine.draws else None
         plan = partial(_plan_call, function, tuning, self._size, streams)

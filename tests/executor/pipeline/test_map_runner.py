@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import graphdsl as gd
+from graphdsl.executor.blocks.block_sizing import JobSize
 from graphdsl.executor.pipeline.feeds import Feed
 from graphdsl.executor.pipeline.map_runner import MapRunner
 from graphdsl.executor.plan.functions import Closure
@@ -154,3 +155,13 @@ def test_work_ahead_leaves_the_next_epochs_order_alone():
         return [list(islice(outcomes(iter(dataset)), 12)) for _ in range(2)]
 
     assert second_pass(threads=False) == second_pass(always_threads=True, cores=4)
+
+
+def test_jobs_stay_small_once_one_has_outgrown_its_room():
+    size = JobSize(gd.Tuning(), 1 << 14, has_stretches=True)
+    size.observe(1, 100, 20 << 20)
+    assert size.count == 16
+    size.shrink(16)
+    for _ in range(50):
+        size.observe(size.count, 100, None)
+    assert size.count <= 2
