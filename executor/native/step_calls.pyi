@@ -25,7 +25,7 @@ class StepCall:
         lifetime: Lifetime,
         run: Callable[..., tuple[Tensor, ...]],
         converters: list[Converter],
-        givers: list[Callable[[Tensor], Any]],
+        givers: Sequence[Callable[[Tensor], Any]],
         is_tensor: list[bool],
         fetches: Sequence[str],
         prepare: Callable[[], None],
