@@ -34,7 +34,7 @@ $(VENV)/.peer-text: $(VENV)/.with-peer
 	$(BIN)/python -m pip install --quiet --no-deps tensorflow-text==2.21.1
 	touch $@
 
-# The files of two public tokenizers, from huggingface.co, which `make peer` compares on.
+# The files of two public tokenizers, which `make peer` compares on.
 tokenizers: build/tokenizers/vocab.txt build/tokenizers/spiece.model
 build/tokenizers/vocab.txt: MODEL = google-bert/bert-base-uncased
 build/tokenizers/spiece.model: MODEL = google-t5/t5-small

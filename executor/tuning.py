@@ -22,8 +22,8 @@ class Tuning:
         whole_blocks: whether a pure function runs once on a block, rather than on each element.
         folding: whether ops on constants run once, when a graph is planned.
         simplify: whether functions are inlined, and work that they repeat is done once.
-        fuse: whether chains of entrywise ops run as one loop.
-        native_ops: whether ops on small tensors, and the loops around them, run without Python.
+        fuse: whether chains of entrywise ops, and the steps of a spectrum, run as one loop.
+        native_ops: whether common ops, and the branches and loops around them, run without Python.
         inner_blocks: whether the small datasets of a `flat_map` are made together, as columns.
         hold_repeats: whether a short pass that is repeated is read once for each block.
         threads: whether stages may work ahead on other threads.
