@@ -47,7 +47,10 @@ class DrawSource:
         """The stream from its position on. The next reservation starts this many samples later."""
         streams = _current.streams
         if streams is not None and (stream := streams.stream_of(self)) is not None:
-            return stream.split_off(samples)
+            reserved = stream.split_off(samples)
+            if isinstance(streams, Turn) and streams.reserves_once is self:
+                streams.passed([self])
+            return reserved
         with self._lock:
             return self._own.split_off(samples)
 
@@ -158,9 +161,14 @@ class Turn:
 
     Its first draw at a node waits until the block before it has passed that node. So blocks overlap
     in all their other work, and still draw what a single thread would.
+
+    Attributes:
+        reserves_once: a node whose next reservation is for the whole block. The block after it then
+            need not wait for the numbers to be made.
     """
 
     def __init__(self, streams: Streams, before: Turn | None) -> None:
+        self.reserves_once: DrawSource | None = None
         self._streams = streams
         self._before = before
         self._changed: threading.Condition = before._changed if before else threading.Condition()

@@ -84,7 +84,7 @@ def block_rule(*names: str) -> Callable[[CallableT], CallableT]:
     Each output may be either. Returning None declines, and the kernel then runs on each element.
     It gives bit for bit what the kernel would. It may raise only if the kernel would for some
     element: the block is then halved until that is found, so only the kernel's errors are seen.
-    A rule of an op that draws gets its first input as a column, and reserves last of all.
+    A rule of an op that draws gets its first input as a column, and reserves once, last of all.
     """
 
     def register(function: CallableT) -> CallableT:

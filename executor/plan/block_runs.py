@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, repeat, starmap
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -24,7 +25,7 @@ from graphdsl.executor.blocks.columns import (
     join_columns,
 )
 from graphdsl.executor.blocks.rules import Batched, as_column
-from graphdsl.executor.draws import current_turn
+from graphdsl.executor.draws import DrawSource, current_turn
 from graphdsl.executor.plan.programs import Program, Step
 from graphdsl.executor.profiling import current_recorder
 from graphdsl.executor.scheduling.deadlines import deadline_checker
@@ -224,7 +225,9 @@ def _has_large_arrays(value: Batched) -> bool:
     return is_numeric and value.nbytes >= LARGE_ARRAY_BYTES * len(value)
 
 
-def run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+def run_step(
+    step: Step, count: int, inputs: Sequence[Batched], *, is_half: bool = False
+) -> Sequence[Batched]:
     if step.bound.draws and inputs:  # each element draws anew, though its inputs be the same
         inputs = [as_column(inputs[0], count), *inputs[1:]]
     for each in inputs:
@@ -238,6 +241,8 @@ def run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batc
         return _run_by_element(step, count, inputs)
     start = time.perf_counter()
     try:
+        if step.bound.draws and not step.bound.routines and not is_half:
+            rule = partial(_reserving_once, step.bound.draws[0], rule)
         result = rule(step.bound.kernel, *step.signature.inputs.grouped(inputs))
     except (*NO_FAULT_OF_AN_ELEMENT, SomeFailedError):
         raise
@@ -250,6 +255,16 @@ def run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batc
         return _run_by_element(step, count, inputs)
     _current.meter.note(step, time.perf_counter() - start, 0)
     return step.signature.outputs.flattened(result)
+
+
+def _reserving_once(source: DrawSource, rule: Callable[..., Any], *arguments: Any) -> Any:
+    if (turn := current_turn()) is None:
+        return rule(*arguments)
+    turn.reserves_once = source
+    try:
+        return rule(*arguments)
+    finally:
+        turn.reserves_once = None
 
 
 def _once(step: Step, count: int, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -269,7 +284,9 @@ def _run_in_halves(step: Step, count: int, inputs: Sequence[Batched]) -> Sequenc
     parts = Parts()
     for start, stop in ((0, count // 2), (count // 2, count)):
         own = narrowed(inputs, slice(start, stop))
-        parts.run_and_add(lambda *half: run_step(step, *half), np.arange(start, stop), own)
+        parts.run_and_add(
+            lambda *half: run_step(step, *half, is_half=True), np.arange(start, stop), own
+        )
     return parts.joined()
 
 

@@ -105,7 +105,7 @@ class Routine:
 
     @cached_property
     def _between_draws(self) -> BetweenDraws:
-        return BetweenDraws(self.program)
+        return BetweenDraws(self.program, self.large_steps or ())
 
     @cached_property
     def _between_rules(self) -> BetweenRules:

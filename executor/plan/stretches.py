@@ -23,20 +23,25 @@ class BetweenDraws:
     """For a few large elements, which gain nothing from block rules.
 
     A step that draws is a stretch of its own, so the job that comes next waits for that alone.
-    A parser keeps its rule, which costs no more than one call of its kernel.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, large_steps: Collection[Site]) -> None:
+        def keeps_rule(step: Step) -> bool:
+            is_parser = step.signature.op.family == "parsing.examples"  # as quick as one call
+            return is_parser or (_is_draw(step) and step.site in large_steps)
+
         lead = leading_count(program.steps, program.constants)
-        rest = _runs(program.steps[lead:], lambda step: not (step.bound.draws or _parses(step)))
-        self._program = _joined(program, [program.steps[:lead], *rest], bool)
+        runs = _runs(program.steps[:lead], lambda step: not keeps_rule(step))
+        runs += _runs(program.steps[lead:], lambda step: not (step.bound.draws or keeps_rule(step)))
+        self._program = _joined(program, runs, bool)
+        stretches = [step.bound.parts for step in self._program.steps if step.bound.parts]
+        self._by_rule = {parts for parts in stretches if keeps_rule(parts.steps[0])}
 
     def run(self, count: int, arguments: Sequence[Batched]) -> Sequence[Batched]:
         return run_program(self._program, count, arguments, self._run_step)
 
-    @staticmethod
-    def _run_step(step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
-        if count > 1 and (parts := step.bound.parts) and all(map(_parses, parts.steps)):
+    def _run_step(self, step: Step, count: int, inputs: Sequence[Batched]) -> Sequence[Batched]:
+        if count > 1 and (parts := step.bound.parts) and parts in self._by_rule:
             return run_program(parts, count, inputs)
         # Whatever takes a few results will loop over them too, so they are not joined.
         return run_on_each(step, count, inputs, stays_apart=count < FEWEST_FOR_RULES)
@@ -50,7 +55,7 @@ class BetweenRules:
 
     def __init__(self, program: Program, large_steps: Collection[Site]) -> None:
         def is_large(steps: Sequence[Step]) -> bool:
-            return any(step.site in large_steps for step in steps)
+            return any(step.site in large_steps and not _is_draw(step) for step in steps)
 
         def belongs(step: Step) -> bool:
             return is_native(step) or (is_large([step]) and not step.bound.draws)
@@ -74,8 +79,9 @@ class BetweenRules:
         return run_program(parts, count, inputs)
 
 
-def _parses(step: Step) -> bool:
-    return step.signature.op.family == "parsing.examples"
+def _is_draw(step: Step) -> bool:
+    """Its rule reserves for all elements first, so that the next job need not wait for the rest."""
+    return bool(step.bound.draws) and not step.bound.routines
 
 
 def _runs(steps: Sequence[Step], belongs: Callable[[Step], bool]) -> list[Sequence[Step]]:

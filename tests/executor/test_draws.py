@@ -1,12 +1,16 @@
 """A draw belongs to a position: to the seed, the epoch, the share and the element."""
 
+import itertools
 import json
+import threading
 from itertools import islice
 
 import numpy as np
 import pytest
 
 import graphdsl as gd
+from graphdsl.executor.random import RandomStream
+from tests.children import PATIENCE
 from tests.support import TUNINGS, assert_resumes, assert_runs_on_blocks, elements, outcomes
 
 
@@ -147,3 +151,21 @@ def test_stateless_draws_run_on_blocks(ops):
         ]
 
     assert_runs_on_blocks(ops, body, [[n, -n] for n in range(9)], [n % 4 + 1 for n in range(9)])
+
+
+def test_jobs_make_their_large_draws_side_by_side(ops, monkeypatch):
+    noise = ops.data.range(60).map(lambda _: ops.random.truncated_normal([400, 400], seed=1))
+    expected = [each[0, 0] for each in noise.with_options(gd.Tuning(block_size=1))]
+    starts, together, calls = RandomStream.starts, threading.Barrier(2), itertools.count()
+
+    def meeting(stream, strides):
+        """Two jobs in the middle wait for each other, after they have reserved."""
+        if len(strides) > 1 and next(calls) in (6, 7):
+            together.wait(PATIENCE)
+        return starts(stream, strides)
+
+    monkeypatch.setattr(RandomStream, "starts", meeting)
+    threaded = noise.with_options(gd.Tuning(always_threads=True, cores=4))
+    assert [each[0, 0] for each in threaded] == expected
+    assert next(calls) > 7
+    assert not together.broken
