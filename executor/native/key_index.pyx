@@ -94,7 +94,7 @@ cdef inline int64_t slot_in(uint64_t cell) noexcept nogil:
 
 cdef inline uint64_t next_candidate(const Table* table, uint64_t at, uint64_t hash) noexcept nogil:
     """The first cell from `at` on that is free or has this hash."""
-    while table.cells[at] != 0 and (table.cells[at] ^ hash) >> 32:
+    while min(table.cells[at], (table.cells[at] ^ hash) >> 32):  # one branch, which is seldom taken
         at = (at + 1) & table.mask
     return at
 
@@ -111,6 +111,18 @@ cdef inline bint matches(
         if key.length <= INLINE:
             return held.head == key.head
         return memcmp(table.heap + held.head, data + key.head, key.length) == 0
+
+
+cdef inline bint settles(const Table* table, int64_t slot, const Key* key) noexcept nogil:
+    """Whether a candidate is free or plainly the key. It takes no branch on which of the two."""
+    cdef const Key* held = <const Key*>table.keys + max(slot, 0)
+    cdef uint64_t differs
+    if Key is IntKey:
+        differs = held.value ^ key.value
+    else:
+        differs = held.head ^ key.head | held.tail ^ key.tail | held.length ^ key.length
+        differs |= key.length > INLINE
+    return not differs & ~(slot >> 63)
 
 
 cdef inline uint64_t locate(
@@ -157,6 +169,9 @@ cdef void look_up(
             if Key is StringKey:
                 prefetch(&(<Key*>table.keys)[slot].length)
         for i in range(size):
+            slots[done + i] = slot = slot_in(table.cells[places[i]])
+            if not adding and settles(table, slot, &keys[i]):
+                continue
             at = locate(table, places[i], hashes[i], &keys[i], batch.data)
             if adding and table.cells[at] == 0:
                 slot = append_key(table, &keys[i], batch.data)

@@ -1,14 +1,17 @@
 """The checker against the executor, on the twins' graphs after random edits."""
 
+import itertools
+import time
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import graphdsl as gd
+from graphdsl.executor.scheduling import deadlines
 from graphdsl.ops_defs.tensors import dtype_of, from_python
 from tests.checker.mutations import DAMAGE, DTYPES, SLIPS, filled, mutated
 from tests.checker.twins import TWINS
@@ -117,7 +120,10 @@ def values_that_run(graph, fetches, feeds):
 
 
 @pytest.mark.parametrize("count", [120, pytest.param(3000, marks=pytest.mark.slow)])
-def test_what_runs_has_no_error_and_fits_its_inferred_type(count):
+def test_what_runs_has_no_error_and_fits_its_inferred_type(count, monkeypatch):
+    looks = itertools.count()  # an endless loop ends after so many looks at the clock
+    clock = SimpleNamespace(monotonic=lambda: next(looks) / 200, sleep=time.sleep)
+    monkeypatch.setattr(deadlines, "time", clock)
     ran = flagged = 0
     for random in map(Random, range(count)):
         built, fetches, feeds = random_graph(random)
@@ -125,7 +131,9 @@ def test_what_runs_has_no_error_and_fits_its_inferred_type(count):
             flagged += bool(gd.check(graph).diagnostics)
             if graph is not built and any("output_shapes" in n.edited_attrs for n in graph.nodes):
                 continue  # it may state a false shape where none can be inferred to refute it
-            for name, value in islice(values_that_run(graph, fetches, feeds), len(feeds), None):
+            for name, value in itertools.islice(
+                values_that_run(graph, fetches, feeds), len(feeds), None
+            ):
                 report = gd.check(graph, [name], feeds)
                 assert [each for each in report.diagnostics if each.severity == "error"] == []
                 inferred = report.type_of(name)
