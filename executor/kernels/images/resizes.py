@@ -80,6 +80,9 @@ def _cubic(new: int, old: int, align_corners: bool, half_pixel_centers: bool) ->
     return image_taps.cubic(centres, old, is_keys=half_pixel_centers)
 
 
+_area = lru_cache(_KEPT_AXES)(image_taps.area)
+
+
 @kernel("ResizeBilinear", gives_new=True)
 def resize_bilinear(
     images: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool
@@ -101,7 +104,7 @@ def resize_bicubic(
 @kernel("ResizeArea", gives_new=True)
 def resize_area(images: Array, size: Array, *, align_corners: bool) -> Array:
     axes = [(new, old, _step(new, old, align_corners)) for new, old in _axes(images, size)]
-    down, across = (image_taps.area(new, old, float(step)) for new, old, step in axes)
+    down, across = (_area(new, old, float(step)) for new, old, step in axes)
     scale = 1 / float(axes[0][2] * axes[1][2])
     return resample(readable(images), down, across, COLUMNS_FIRST, scale)
 

@@ -34,7 +34,7 @@ def _broadcast(operands: Sequence[Strings]) -> list[Strings]:
 def equal(x: Strings, y: Strings) -> Array:
     if x.ndim and not y.ndim:  # the lengths settle most entries, and `y` need not be spread out
         found: Array = x.lengths == y.lengths
-        if (alike := x[found]).size:
+        if y.nbytes and (alike := x[found]).size:
             found[found] = text.equal(*alike.spans, *broadcast_to(y, alike.shape).spans)
         return found
     x, y = _broadcast([x, y])
