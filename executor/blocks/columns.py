@@ -64,7 +64,7 @@ class Column:
 
     @classmethod
     def of(cls, column: Column) -> Column:
-        """The same elements in the most regular form that this class knows of."""
+        """The same elements in the most regular form that this class has at little cost."""
         if isinstance(column, LongStrings):
             return Dense(column.stacked())
         return column_of(column.items) if isinstance(column, Loose) and column.items else column
@@ -396,9 +396,20 @@ def _are_large(items: Sequence[Tensor]) -> bool:
 
 
 def column_of(items: Sequence[Tensor]) -> Column:
-    """The most regular column that holds these tensors, of which there is at least one."""
+    """A column of these tensors, of which there is at least one. Large ones stay apart."""
+    return Loose(items) if _are_large(items) else _regular_column(items)
+
+
+def side_by_side(column: Column) -> Column:
+    """The same elements in their most regular form, even if that takes a copy of large ones."""
+    if isinstance(column, Loose) and column.items:
+        return _regular_column(column.items)
+    return Column.of(column)
+
+
+def _regular_column(items: Sequence[Tensor]) -> Column:
     first = items[0]
-    if isinstance(first, Opaque) or _are_large(items):
+    if isinstance(first, Opaque):
         return Loose(items)
     if len(items) == 1:
         return Dense(first[np.newaxis])

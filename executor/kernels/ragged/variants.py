@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, as_jagged, side_by_side
 from graphdsl.executor.blocks.packed_columns import EncodedRagged, RaggedColumn
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.ragged.splits import lengths_and_values, splits_by_element
@@ -130,7 +130,7 @@ def _decoded(
 
 
 def _joinable(part: Column) -> Jagged:
-    if (jagged := as_jagged(part)) is None:
+    if (jagged := as_jagged(side_by_side(part))) is None:
         shapes = list(dict.fromkeys(Shape(each.shape) for each in part))
         raise ShapeError(
             "ragged tensors are stacked if their values have a first size and agree in all others, "

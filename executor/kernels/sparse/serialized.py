@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphdsl.executor.blocks.columns import Column, Dense, Jagged
+from graphdsl.executor.blocks.columns import Column, Dense, Jagged, side_by_side
 from graphdsl.executor.blocks.packed_columns import SparseColumn, SparsePart, variants
 from graphdsl.executor.blocks.rules import Batched, count_of
 from graphdsl.executor.kernels.sparse.parts import (
@@ -99,7 +99,7 @@ def _decoded(column: SparseColumn, dtype: DType[Any]) -> Parts:
             f"wanted a sparse tensor with parts {show([INT64, dtype, INT64])}, "
             f"found {show(column.dtypes)}"
         )
-    if (parts := regular_parts(column.parts.columns)) is None:
+    if (parts := regular_parts(list(map(side_by_side, column.parts.columns)))) is None:
         for each in column.parts:
             check_parts(*each)
         ranks = sorted({len(shape) for shape in column.parts.columns[2]})
