@@ -241,7 +241,7 @@ def run_step(
         return _run_by_element(step, count, inputs)
     start = time.perf_counter()
     try:
-        if step.bound.draws and not step.bound.routines and not is_half:
+        if step.bound.draws_itself and not is_half:
             rule = partial(_reserving_once, step.bound.draws[0], rule)
         result = rule(step.bound.kernel, *step.signature.inputs.grouped(inputs))
     except (*NO_FAULT_OF_AN_ELEMENT, SomeFailedError):

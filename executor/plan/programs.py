@@ -39,6 +39,11 @@ class BoundOp(NamedTuple):
     routines: tuple[Routine, ...] = ()  # the functions that it names
     draws: tuple[DrawSource, ...] = ()  # its own, or those of these functions
 
+    @property
+    def draws_itself(self) -> bool:
+        """Its rule then reserves for all elements first, so the next job need not wait for more."""
+        return bool(self.draws) and not self.routines
+
 
 class Step(NamedTuple):
     site: Site

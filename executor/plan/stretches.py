@@ -28,7 +28,7 @@ class BetweenDraws:
     def __init__(self, program: Program, large_steps: Collection[Site]) -> None:
         def keeps_rule(step: Step) -> bool:
             is_parser = step.signature.op.family == "parsing.examples"  # as quick as one call
-            return is_parser or (_is_draw(step) and step.site in large_steps)
+            return is_parser or (step.bound.draws_itself and step.site in large_steps)
 
         lead = leading_count(program.steps, program.constants)
         runs = _runs(program.steps[:lead], lambda step: not keeps_rule(step))
@@ -55,7 +55,7 @@ class BetweenRules:
 
     def __init__(self, program: Program, large_steps: Collection[Site]) -> None:
         def is_large(steps: Sequence[Step]) -> bool:
-            return any(step.site in large_steps and not _is_draw(step) for step in steps)
+            return any(step.site in large_steps and not step.bound.draws_itself for step in steps)
 
         def belongs(step: Step) -> bool:
             return is_native(step) or (is_large([step]) and not step.bound.draws)
@@ -77,11 +77,6 @@ class BetweenRules:
         if pays and (step.bound.draws or not is_uniform(list(inputs))):
             return run_on_each(step, count, inputs, stays_apart=False)
         return run_program(parts, count, inputs)
-
-
-def _is_draw(step: Step) -> bool:
-    """Its rule reserves for all elements first, so that the next job need not wait for the rest."""
-    return bool(step.bound.draws) and not step.bound.routines
 
 
 def _runs(steps: Sequence[Step], belongs: Callable[[Step], bool]) -> list[Sequence[Step]]:
